@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 HELLINGER, ENTROPY, GINI, ERROR = range(4)
 FEW_VALUES = 32  # a column with no more distinct values is counted instead of sorted
-MAX_BRANCHES = 2**16 - 1
 TIE = 1e-12  # costs closer than this share of the node's own cost are equal
 NODE = np.dtype(
     [
@@ -367,8 +366,8 @@ def grow(
     nodes: NDArray,
     class_weights: NDArray,
     gains: NDArray,
-) -> tuple[int, int]:
-    """Grow a tree depth first into `nodes`, `class_weights` and `gains`; return (size, depth).
+) -> tuple[int, int, float]:
+    """Grow depth first into `nodes`, `class_weights` and `gains`: (size, depth, mean row weight).
 
     A column is either counted (slots[column] is -1: `codes`, `levels`, `ascending`, `n_levels`)
     or has its rows in order of value in presorted[slots[column]]. Rows of weight 0 are absent.
@@ -510,7 +509,7 @@ def grow(
             _partition(rows[start:end], branches, spans[first:n_nodes], spare, cursors)
             for slot in range(len(order)):
                 _partition(order[slot, start:end], branches, spans[first:n_nodes], spare, cursors)
-    return n_nodes, height
+    return n_nodes, height, total / n_rows
 
 
 # Prediction.

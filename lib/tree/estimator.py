@@ -1,0 +1,161 @@
+"""The decision tree and the stump."""
+
+import math
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lib.errors import InputError, check_whole_number, near_matches
+from lib.tree import export, kernels, pruning
+from lib.tree.base import Classifier, draw_seed, most_probable
+from lib.tree.structure import Tree
+from lib.tree.training import Rows, TrainingSet, as_labels
+
+CRITERIA = {
+    "hellinger": kernels.HELLINGER,
+    "entropy": kernels.ENTROPY,
+    "gini": kernels.GINI,
+    "error": kernels.ERROR,
+}
+
+
+class DecisionTree(Classifier):
+    """A decision tree with exact two-way splits on numbers and a branch per level on categories.
+
+    Of equally good splits the first column wins, then the lowest threshold.
+
+    Parameters
+    ----------
+    criterion : "hellinger", "entropy", "gini" or "error".
+    max_depth : the most splits on any path; None grows until the leaves are pure.
+    min_samples_split : the cut-off size; a node with fewer rows is a leaf.
+    categorical : "auto" (text, boolean and category columns), "all", or a list of further columns.
+    smoothing : rows added to each class in a leaf; 1 is Laplace's rule, 0 the raw frequencies.
+    max_features : how many random columns each node tries: a number, "sqrt", or None for all.
+    random_state : seeds that choice.
+    """
+
+    def __init__(
+        self,
+        criterion: str = "hellinger",
+        max_depth: int | None = None,
+        min_samples_split: int = 2,
+        categorical: Any = "auto",
+        smoothing: float = 1.0,
+        max_features: int | str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.categorical = categorical
+        self.smoothing = smoothing
+        self.max_features = max_features
+        self.random_state = random_state
+
+    @property
+    def depth_(self) -> int:
+        return self.tree_.depth
+
+    @property
+    def n_leaves_(self) -> int:
+        return int(np.sum(self.tree_.nodes["n_children"] == 0))
+
+    @property
+    def feature_importances_(self) -> NDArray:
+        """Each column's share of the impurity that the splits remove."""
+        weights, gains = self.tree_.class_weights, self.tree_.gains
+        sizes = weights.sum(axis=1, keepdims=True)
+        if self.criterion == "hellinger":  # its impurity is sqrt(P * N); it falls by distance² / 2
+            removed = np.sqrt(weights * (sizes - weights)).sum(axis=1) * gains**2
+        else:
+            removed = sizes[:, 0] * gains
+        totals = np.bincount(self.tree_.nodes["column"], removed, self.n_features_in_)
+        return totals / (totals.sum() or 1.0)
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """The smoothed class frequencies of the node at which each row stops."""
+        rows = self._rows(X)
+        by_node = self._in_label_order(self._node_proba())
+        return by_node.take(self.tree_.find_nodes(rows.matrix), axis=0)
+
+    def prune(self, X_val: Any, y_val: Any) -> Self:
+        """Reduced-error pruning, in place, on rows that the tree was not grown on."""
+        matrix = self._rows(X_val).matrix
+        labels = self._classes.numbers(as_labels(y_val, len(matrix)))
+        known = labels >= 0  # a row of another class is wrong whatever is cut
+        if not known.any():
+            raise InputError(f"y_val holds none of the classes {self.classes_.tolist()}.")
+        self.tree_ = pruning.prune(self.tree_, matrix[known], labels[known])
+        return self
+
+    def to_dict(self) -> dict:
+        """Nested {"attribute", "value", "left", "right"} (left: x < value) and {"label"} leaves.
+
+        "missing" names the side that missing values take. A multiway node holds "branches" by
+        level (None for missing) and "otherwise", the label for any other level.
+        """
+        self._check_fitted()
+        return export.to_dict(self.tree_, self._encoder, self._classes)
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """One line per node, with each leaf's verdict and class counts."""
+        self._check_fitted()
+        return export.to_text(self.tree_, self._encoder, self._classes, max_depth)
+
+    def nodes(self, max_depth: int | None = None) -> list[export.Node]:
+        """The nodes, depth first."""
+        self._check_fitted()
+        return list(export.walk(self.tree_, self._encoder, self._classes, max_depth))
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.criterion, str) or self.criterion not in CRITERIA:
+            hint = near_matches(self.criterion, CRITERIA)
+            raise InputError(f"criterion {self.criterion!r} is unknown. {hint}")
+        check_whole_number("max_depth", self.max_depth, 1, or_none=True)
+        check_whole_number("min_samples_split", self.min_samples_split, 2)
+        if self.max_features != "sqrt":
+            check_whole_number("max_features, unless 'sqrt',", self.max_features, 1, or_none=True)
+        if not isinstance(self.smoothing, Real) or not 0 <= self.smoothing < 1e100:
+            raise InputError(f"smoothing must be a number of at least 0; got {self.smoothing!r}.")
+
+    def _categorical(self) -> Any:
+        return self.categorical
+
+    def _fit(self, data: TrainingSet) -> None:
+        n_columns = data.rows.matrix.shape[1]
+        wanted: Any = math.isqrt(n_columns) if self.max_features == "sqrt" else self.max_features
+        n_tried = min(wanted or n_columns, n_columns)
+        seed = draw_seed(self.random_state) if n_tried < n_columns else 0
+        self.tree_, mean_weight = Tree.grow(
+            data, CRITERIA[self.criterion], self.max_depth, self.min_samples_split, n_tried, seed
+        )
+        # Weights that sum to 1 must not drown in a pseudo-count meant for whole rows.
+        self._pseudo_count = self.smoothing * min(mean_weight, 1.0)
+
+    def _node_proba(self) -> NDArray:
+        counts = self.tree_.class_weights + self._pseudo_count
+        return counts / np.einsum("nk->n", counts)[:, None]
+
+    def _proba(self, rows: Rows) -> NDArray:
+        return self._node_proba().take(self.tree_.find_nodes(rows.matrix), axis=0)
+
+    def _predict(self, rows: Rows) -> NDArray:
+        return most_probable(self.tree_.class_weights).take(self.tree_.find_nodes(rows.matrix))
+
+
+class DecisionStump(DecisionTree):
+    """The one split with the least weighted error; Gini decides if no split lowers it."""
+
+    criterion, max_depth, min_samples_split = "error", 1, 2
+    smoothing, max_features, random_state = 1.0, None, None
+
+    def __init__(self, categorical: Any = "auto") -> None:
+        self.categorical = categorical
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags

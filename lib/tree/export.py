@@ -1,0 +1,91 @@
+"""A tree in the user's own names and values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lib.tree.encoding import Encoder
+from lib.tree.structure import Tree
+from lib.tree.training import Classes
+
+
+@dataclass
+class Node:
+    """One node, for reading and drawing."""
+
+    number: int
+    parent: int | None
+    depth: int
+    key: Any  # "left", "right", or the level that leads here (None for missing)
+    condition: str  # what the parent's column holds on the way here
+    column: Any  # the column that this node tests
+    is_leaf: bool
+    label: Any
+    class_weights: NDArray  # in the order of `classes_`
+    gain: float
+
+
+def walk(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None) -> Iterator[Node]:
+    """The nodes depth first, each before its children."""
+    labels = classes.by_rarity.tolist()
+    pending: list[tuple] = [(0, None, 0, None, "")]
+    while pending:
+        at, parent, depth, key, condition = pending.pop()
+        children, weights = tree.children(at), tree.class_weights[at]
+        column = encoder.names[tree.nodes["column"][at]] if children else None
+        yield Node(
+            at, parent, depth, key, condition, column, not children,
+            labels[weights.argmax()], weights[classes.sorting], float(tree.gains[at]),
+        )  # fmt: skip
+        if depth != max_depth:
+            for child in reversed(children):
+                pending.append((child, at, depth + 1, *_branch(tree, encoder, at, child)))
+
+
+def _branch(tree: Tree, encoder: Encoder, at: int, child: int) -> tuple[Any, str]:
+    node = tree.nodes[at]
+    if np.isnan(node["threshold"]):
+        level = encoder.decode(node["column"], tree.nodes["level"][child])
+        return level, "is missing" if level is None else f"= {level}"
+    side = child - node["first_child"]
+    key = ("left", "right")[side]
+    if np.isinf(node["threshold"]):
+        return key, ("is present", "is missing")[side]
+    value = encoder.decode(node["column"], node["threshold"])
+    shown = f"{value:.12g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    return key, f"{'<≥'[side]} {shown}" + (" or missing" if node["missing_branch"] == side else "")
+
+
+def to_dict(tree: Tree, encoder: Encoder, classes: Classes) -> dict:
+    entries: dict[int, dict] = {}
+    for node in walk(tree, encoder, classes, None):
+        split = tree.nodes[node.number]
+        if node.is_leaf:
+            entry = {"label": node.label}
+        elif np.isnan(split["threshold"]):
+            entry = {"attribute": node.column, "branches": {}, "otherwise": node.label}
+        else:
+            value = encoder.decode(split["column"], split["threshold"])
+            entry = {"attribute": node.column, "value": value}
+            if split["missing_branch"] >= 0:
+                entry["missing"] = ("left", "right")[split["missing_branch"]]
+        entries[node.number] = entry
+        if node.parent is not None:
+            entries[node.parent].get("branches", entries[node.parent])[node.key] = entry
+    return entries[0]
+
+
+def to_text(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None) -> str:
+    lines, tested = [], {}
+    for node in walk(tree, encoder, classes, max_depth):
+        tested[node.number] = node.column if encoder.named else f"x[{node.column}]"
+        line = "all rows" if node.parent is None else f"{tested[node.parent]} {node.condition}"
+        if node.is_leaf or node.depth == max_depth:
+            weights = zip(classes.in_order, node.class_weights, strict=True)
+            counts = ", ".join(f"{label}: {weight:.7g}" for label, weight in weights if weight)
+            line += f" → {node.label} ({counts})" + ("" if node.is_leaf else " …")
+        lines.append("│ " * node.depth + line)
+    return "\n".join(lines)

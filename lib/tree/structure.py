@@ -1,0 +1,53 @@
+"""A grown tree as flat arrays, so that no depth can exhaust the stack."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lib.tree import kernels
+from lib.tree.training import TrainingSet
+
+
+@dataclass
+class Tree:
+    """Node 0 is the root, and children come after their parent."""
+
+    nodes: NDArray  # of kernels.NODE
+    class_weights: NDArray  # (n_nodes, K), rarest class first
+    gains: NDArray  # each split's value under the criterion
+    depth: int
+
+    @classmethod
+    def grow(
+        cls,
+        data: TrainingSet,
+        criterion: int,
+        max_depth: int | None,
+        min_size: int,
+        max_features: int,
+        seed: int,
+    ) -> tuple["Tree", float]:
+        """The tree, and the mean weight of the rows that it was grown on."""
+        n_rows = len(data.labels)
+        height = n_rows if max_depth is None else min(max_depth, n_rows)
+        columns, widest = data.rows.prepared
+        room = 2 * min(n_rows, widest ** min(height, 32))
+        nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
+        class_weights = np.empty((room, len(data.classes)))
+        size, depth, mean_weight = kernels.grow(
+            *columns, data.labels, data.weights,
+            criterion, height, min(min_size, 2**62), data.copies, max_features, seed,
+            nodes, class_weights, gains,
+        )  # fmt: skip
+        tree = cls(nodes[:size].copy(), class_weights[:size].copy(), gains[:size].copy(), depth)
+        return tree, mean_weight
+
+    def children(self, at: int) -> range:
+        first = int(self.nodes["first_child"][at])
+        return range(first, first + int(self.nodes["n_children"][at]))
+
+    def find_nodes(self, matrix: NDArray) -> NDArray:
+        reached = np.empty(len(matrix), np.uint32)
+        kernels.find_nodes(matrix, self.nodes, reached)
+        return reached

@@ -1,0 +1,181 @@
+"""Rows, labels and weights, checked, encoded and sorted once for any number of learners."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from lib.errors import InputError
+from lib.tree import kernels
+from lib.tree.encoding import MAX_LEVELS, Encoder, Table, as_table, take_rows
+
+MAX_CLASSES = 100
+_KEYS_AT_ONCE = 2**23  # bounds the scratch memory of sorting
+
+
+class Classes:
+    """The labels, rarest first. Learners number them so, whatever they are called."""
+
+    def __init__(self, by_rarity: NDArray) -> None:
+        self.by_rarity = by_rarity
+        try:
+            self.sorting = np.argsort(by_rarity)
+        except TypeError:
+            self.sorting = np.argsort(by_rarity.astype(str))
+        self.in_order = by_rarity[self.sorting]
+
+    def __len__(self) -> int:
+        return len(self.by_rarity)
+
+    def numbers(self, y: Any) -> NDArray:
+        """Each label's number; -1 for one that training never saw."""
+        return pd.Index(self.by_rarity, dtype=object).get_indexer(np.asarray(y, dtype=object))
+
+
+def number_labels(y: Any, weights: NDArray | None = None) -> tuple[NDArray, Classes]:
+    """Each row's class number. Equally rare classes keep the order in which they appear."""
+    labels, found = pd.factorize(y)
+    if labels.min() < 0:
+        raise InputError(f"The label (y) is missing in {np.sum(labels < 0):,} of the rows.")
+    if found.dtype == object:
+        found = pd.Series(found, dtype=object).infer_objects().to_numpy()
+    if found.dtype.kind == "f" and not (np.isfinite(found) & (found == np.round(found))).all():
+        raise InputError(
+            "Unknown label type: y is continuous or infinite, and a classifier needs classes."
+        )
+    if len(found) > MAX_CLASSES:
+        raise InputError(f"y has {len(found):,} classes; the limit is {MAX_CLASSES}.")
+    by_rarity = np.argsort(np.bincount(labels, weights), kind="stable")
+    return np.argsort(by_rarity).astype(np.uint8).take(labels), Classes(found[by_rarity])
+
+
+class Rows:
+    """Encoded rows, with the way back to the user's own for learners from other libraries."""
+
+    def __init__(self, matrix: NDArray, encoder: Encoder, table: Callable[[], Table]) -> None:
+        self.matrix, self.encoder, self.table = matrix, encoder, table
+
+    @classmethod
+    def of(cls, table: Table, encoder: Encoder) -> "Rows":
+        return cls(encoder.encode(table), encoder, lambda: table)
+
+    def take(self, rows: NDArray) -> "Rows":
+        return Rows(self.matrix[rows], self.encoder, lambda: take_rows(self.table(), rows))
+
+    @cached_property
+    def coded(self) -> tuple[NDArray, NDArray, NDArray]:
+        """(codes, levels, n_levels) of the few-valued columns, as `kernels.code_columns` gives."""
+        n_columns = self.matrix.shape[1]
+        codes = np.empty(self.matrix.shape, np.uint8)
+        levels = np.full((kernels.FEW_VALUES, n_columns), np.nan)
+        n_levels = np.zeros(n_columns, np.int64)
+        kernels.code_columns(self.matrix, codes, levels, n_levels)
+        return codes, levels, n_levels
+
+    @cached_property
+    def prepared(self) -> tuple[tuple, int]:
+        """The column arguments of `kernels.grow`, and the most branches that a split can have."""
+        X, multiway = self.matrix, self.encoder.multiway
+        codes, levels, n_levels = self.coded
+        ascending = np.argsort(levels.T, axis=1, kind="stable").astype(np.uint8, order="C")
+        many_valued = np.flatnonzero(n_levels > kernels.FEW_VALUES)
+        widest = int(n_levels.max(where=multiway, initial=2))
+        for column in many_valued[multiway[many_valued]]:
+            widest = max(widest, len(pd.unique(X[:, column])))
+            if widest > MAX_LEVELS:
+                name = self.encoder.names[column]
+                raise InputError(f"Column {name!r} is past the limit of {MAX_LEVELS:,} levels.")
+        slots = np.full(X.shape[1], -1)
+        slots[many_valued] = np.arange(len(many_valued))
+        presorted = _sort(X, many_valued)
+        return (X, multiway, codes, levels, ascending, n_levels, presorted, slots), widest
+
+
+def _sort(X: NDArray, columns: NDArray) -> NDArray:
+    """For each of the columns, the rows in order of value, missing last."""
+    order = np.empty((len(columns), len(X)), np.uint32)
+    unsorted = np.empty(len(columns), bool)
+    row_mask, step = 2 ** len(X).bit_length() - 1, max(_KEYS_AT_ONCE // len(X), 1)
+    scratch = np.empty((min(step, len(columns)), len(X)), np.int64)
+    for start in range(0, len(columns), step):
+        part = slice(start, start + step)
+        keys = scratch[: len(columns[part])]
+        kernels.pack_keys(X, columns[part], row_mask, keys)
+        keys.sort(axis=1)
+        kernels.unpack_keys(X, columns[part], row_mask, keys, order[part], unsorted[part])
+    for slot in np.flatnonzero(unsorted):
+        order[slot] = np.argsort(X[:, columns[slot]], kind="stable")
+    return order
+
+
+@dataclass
+class TrainingSet:
+    """Rows of weight 0 are absent. With `copies`, a weight counts repeats of its row."""
+
+    rows: Rows
+    labels: NDArray
+    classes: Classes
+    weights: NDArray
+    copies: bool = False
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any = None, categorical: Any = "auto") -> Any:
+        table = as_table(X)
+        y = as_labels(y, len(table))
+        weights = _as_weights(sample_weight, len(table))
+        labels, classes = number_labels(y, None if sample_weight is None else weights)
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, {y[:1].tolist()[0]!r}; learning needs two.")
+        return cls(Rows.of(table, Encoder(table, categorical)), labels, classes, weights)
+
+    def reweighted(self, weights: NDArray, copies: bool = False) -> "TrainingSet":
+        return TrainingSet(self.rows, self.labels, self.classes, weights, copies)
+
+    def take(self, rows: NDArray, weights: NDArray | None = None) -> "TrainingSet":
+        weights = self.weights[rows] if weights is None else weights
+        return TrainingSet(self.rows.take(rows), self.labels[rows], self.classes, weights)
+
+    def present(self) -> "TrainingSet":
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def class_weights(self) -> NDArray:
+        return np.bincount(self.labels, self.weights, len(self.classes))
+
+    def rows_by_class(self) -> list[NDArray]:
+        """The present rows of each class that has any."""
+        present = self.weights > 0
+        found = (np.flatnonzero((self.labels == k) & present) for k in range(len(self.classes)))
+        return [rows for rows in found if len(rows)]
+
+
+def as_labels(y: Any, n_rows: int) -> NDArray:
+    if y is None:
+        raise InputError("Learning requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
+        labels = np.asarray(y, dtype=object)  # or a NaN among text would become the label "nan"
+    if labels.ndim != 1 or labels.dtype.kind == "c":
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != n_rows:
+        raise InputError(f"X has {n_rows:,} rows but y has {len(labels):,} labels.")
+    return labels
+
+
+def _as_weights(sample_weight: Any, n_rows: int) -> NDArray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}; X has {n_rows:,} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight holds a negative, missing or infinite weight.")
+    if not weights.any():
+        raise InputError("Every weight in sample_weight is zero.")
+    if not 1e-100 < weights.max() < 1e100:  # the criteria multiply sums of weights
+        raise InputError("The largest weight in sample_weight must lie between 1e-100 and 1e100.")
+    return weights

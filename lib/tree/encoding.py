@@ -73,7 +73,8 @@ class Encoder:
         try:
             levels = column.dropna().unique().tolist()
         except TypeError as error:
-            raise InputError(f"Column {name!r} must hold text or numbers ({error}).") from None
+            message = f"In column {name!r}, each argument must be a string or a number ({error})."
+            raise TypeError(message) from None
         if is_identifier(len(levels), column.count()):
             self.ignored.append(position)
         else:

@@ -1,0 +1,188 @@
+"""Fit every model on every split, and keep what each predicted for the test rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from lib.errors import InputError
+from lib.evaluation.metrics import class_number, score_numbers, threshold_counts
+from lib.evaluation.runs import Runs
+from lib.evaluation.splits import Split
+from lib.evaluation.workers import run_all
+from lib.tree.base import Classifier, most_probable
+from lib.tree.encoding import Table, as_table, take_rows
+from lib.tree.training import Classes, as_labels, number_labels
+
+GRID = np.linspace(0, 1, 201)
+
+
+@dataclass
+class Prediction:
+    """One fitted model on one set of rows. Classes are numbered rarest first."""
+
+    truth: NDArray
+    predicted: NDArray
+    proba: NDArray
+    n_training: int
+    facts: dict = field(default_factory=dict)
+
+
+@dataclass
+class Experiment:
+    predictions: dict[Any, list[Prediction]]
+    keys: list[str]
+    classes: Classes
+    positive: int
+    ignored_columns: list
+    on_training: Any = None  # the same models on their own training rows, if asked for
+
+    def scores(self, positive: Any = None, hard_labels: bool = False) -> Runs:
+        """The positive class against the rest. `hard_labels` shows what AUC then degrades to."""
+        label = self.positive if positive is None else class_number(self.classes, positive)
+
+        def measure(run: Prediction) -> dict:
+            truth, called = run.truth == label, run.predicted == label
+            if truth.all() or not truth.any():
+                raise InputError("A test set lacks the positive class or holds nothing else.")
+            scores = called * 1.0 if hard_labels else run.proba[:, label]
+            return score_numbers(truth.view(np.uint8), called, scores[:, None], [1])
+
+        return self._runs(measure)
+
+    def macro_scores(self) -> Runs:
+        """Every class counts equally; G-mean is the geometric mean of the recalls."""
+
+        def measure(run: Prediction) -> dict:
+            present = np.flatnonzero(np.bincount(run.truth)).tolist()
+            return score_numbers(run.truth, run.predicted, run.proba[:, present], present)
+
+        return self._runs(measure)
+
+    def _runs(self, measure: Callable[[Prediction], dict]) -> Runs:
+        rows = [
+            dict(zip(self.keys, key if isinstance(key, tuple) else (key,), strict=True))
+            | {"Run": number, "Training rows": run.n_training, "Test rows": len(run.truth)}
+            | measure(run)
+            | run.facts
+            for key, runs in self.predictions.items()
+            for number, run in enumerate(runs, 1)
+        ]
+        return Runs(pd.DataFrame(rows), self.keys)
+
+    def at_thresholds(self, key: Any, rules: dict[str, Any]) -> "Experiment":
+        """One two-class model under several rules, each a threshold or one threshold per split."""
+        runs, predictions = self.predictions[key], {}
+        for name, thresholds in rules.items():
+            pairs = zip(runs, np.broadcast_to(thresholds, len(runs)), strict=True)
+            predictions[name] = [
+                replace(run, predicted=self._call(run, limit), facts={"Threshold": limit})
+                for run, limit in pairs
+            ]
+        return replace(self, predictions=predictions, keys=["Rule"], on_training=None)
+
+    def _call(self, run: Prediction, threshold: float) -> NDArray:
+        return np.where(run.proba[:, self.positive] >= threshold, self.positive, 1 - self.positive)
+
+    def pooled(self, key: Any) -> tuple[NDArray, NDArray]:
+        """(is positive, its probability) for the test rows of all splits."""
+        runs = self.predictions[key]
+        truth = np.concatenate([run.truth for run in runs]) == self.positive
+        return truth, np.concatenate([run.proba[:, self.positive] for run in runs])
+
+    def confusion(self, key: Any) -> pd.DataFrame:
+        """Mean rows per split, by true class (down) and predicted class (across), rarest first."""
+        size, labels = len(self.classes), self.classes.by_rarity.tolist()
+        cells = [run.truth * np.int64(size) + run.predicted for run in self.predictions[key]]
+        counts = np.bincount(np.concatenate(cells), minlength=size**2).reshape(size, size)
+        return pd.DataFrame(counts / len(cells), labels, labels)
+
+    def curves(self, key: Any) -> tuple[NDArray, NDArray]:
+        """Per split, recall over a GRID of false-positive rates and precision over one of recalls."""
+        roc, precision_recall = [], []
+        for run in self.predictions[key]:
+            scores = run.proba[:, self.positive]
+            _, true, false = threshold_counts(run.truth == self.positive, scores)
+            recall = true / true[-1]
+            roc.append(np.interp(GRID, np.append(0, false / false[-1]), np.append(0, recall)))
+            reached = np.searchsorted(recall, np.maximum(GRID, 1e-9))
+            precision_recall.append((true / (true + false))[reached])
+        return np.array(roc), np.array(precision_recall)
+
+
+def evaluate(
+    models: dict[Any, Any],
+    X: Any,
+    y: Any,
+    splits: list[Split],
+    keys: Any = ("Model",),
+    positive: Any = None,
+    facts: Callable[[Any], dict] | None = None,
+    on_training: bool = False,
+    n_jobs: int | None = None,
+) -> Experiment:
+    """Fit a fresh copy of each model on each split's training rows, and predict its test rows.
+
+    `models` maps a name, or a tuple with a value for each of `keys`, to an unfitted classifier.
+    `positive` is fixed once, by default as the rarest class of the whole table. `facts` reads
+    extra columns off each fitted model. A whole-number `random_state` is raised by one for each
+    split, so that the runs do not share their random draws.
+    """
+    table, splits = as_table(X), list(splits)
+    y = as_labels(y, len(table))
+    labels, classes = number_labels(y)
+    positive = class_number(classes, positive)
+    tasks = [
+        (_for_run(model, run), table, labels, classes, split, facts, on_training)
+        for model in models.values()
+        for run, split in enumerate(splits)
+    ]
+    results = run_all(_fit_and_predict, tasks, n_jobs)
+    ignored = list(dict.fromkeys(name for _, names in results for name in names))
+
+    def gather(side: int) -> Experiment:
+        each = iter(results)
+        predictions = {key: [next(each)[0][side] for _ in splits] for key in models}
+        return Experiment(predictions, list(keys), classes, positive, ignored)
+
+    return replace(gather(0), on_training=gather(1) if on_training else None)
+
+
+def _for_run(model: Any, run: int) -> Any:
+    model = clone(model)
+    seeds = {
+        name: (value + run) % 2**32
+        for name, value in model.get_params().items()
+        if name.endswith("random_state") and isinstance(value, int)
+    }
+    return model.set_params(**seeds)
+
+
+def _fit_and_predict(
+    model: Any,
+    table: Table,
+    labels: NDArray,
+    classes: Classes,
+    split: Split,
+    facts: Callable[[Any], dict] | None,
+    on_training: bool,
+) -> tuple[list[Prediction], list]:
+    train, test = split
+    model = clone(model)  # the task's own copy would keep every fitted model alive
+    model.fit(take_rows(table, train), classes.by_rarity[labels[train]])
+    numbers, found = classes.numbers(model.classes_), facts(model) if facts else {}
+    predictions = []
+    for rows in (test, train) if on_training else (test,):
+        given = model.predict_proba(take_rows(table, rows))
+        proba = np.zeros((len(rows), len(classes)))
+        proba[:, numbers] = given
+        if isinstance(model, Classifier):  # its prediction is the arg-max, which saves a pass
+            predicted = numbers[most_probable(given)]
+        else:
+            predicted = classes.numbers(model.predict(take_rows(table, rows)))
+        predictions.append(Prediction(labels[rows], predicted.astype(np.uint8), proba, len(train), found))
+    return predictions, getattr(model, "ignored_columns_", [])

@@ -1,0 +1,104 @@
+"""Scores with one row per model and split: summaries and paired comparisons."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+BOOKKEEPING = ["Run", "Training rows", "Test rows"]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean with its 95% interval, which is infinite after a single run."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 where the interval excludes 0, otherwise 0."""
+        return int(self.low > 1e-12) - int(self.high < -1e-12)
+
+
+def corrected_interval(values: Any, test_to_training: float) -> Interval:
+    """Nadeau and Bengio (2003): overlapping training sets add n_test / n_train to the usual 1 / J."""
+    mean, n_runs = float(np.mean(values)), len(values)
+    if n_runs < 2:
+        return Interval(mean, -np.inf, np.inf)
+    variance = np.var(values, ddof=1) * (1 / n_runs + test_to_training)
+    reach = float(stdtrit(n_runs - 1, 0.975) * np.sqrt(variance))
+    return Interval(mean, mean - reach, mean + reach)
+
+
+@dataclass
+class Runs:
+    """`table` has the `keys` that name a configuration, the BOOKKEEPING columns, and metrics."""
+
+    table: pd.DataFrame
+    keys: list[str]
+
+    @classmethod
+    def stack(cls, parts: dict[Any, "Runs"], name: str) -> "Runs":
+        """Join several sets of runs under a new first key."""
+        keys = [name, *next(iter(parts.values())).keys]
+        tables = [runs.table.assign(**{name: value}) for value, runs in parts.items()]
+        table = pd.concat(tables, ignore_index=True)
+        return cls(table[[name, *table.columns.drop(name)]], keys)
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in self.table if name not in self.keys + BOOKKEEPING]
+
+    def where(self, **fixed: Any) -> "Runs":
+        """The runs with these values of some keys. A single value drops its key; a list keeps it."""
+        table, keys = self.table, self.keys
+        for name, value in fixed.items():
+            table = table[table[name].isin(value if isinstance(value, list) else [value])]
+            if not isinstance(value, list):
+                table, keys = table.drop(columns=name), [key for key in keys if key != name]
+        if table.empty:
+            raise KeyError(f"No runs have {fixed}.")
+        return Runs(table, keys)
+
+    def only(self, *metrics: str, **renamed: str) -> "Runs":
+        """Keep these metrics, in order; `AUROC="AUC"` makes AUC available under that name."""
+        table = self.table.rename(columns={old: new for new, old in renamed.items()})
+        return Runs(table[[*self.keys, *BOOKKEEPING, *metrics]], self.keys)
+
+    def of(self, key: Any) -> pd.DataFrame:
+        """One configuration's rows, in the order of the splits."""
+        values = key if isinstance(key, tuple) else (key,)
+        return self.where(**dict(zip(self.keys, values, strict=True))).table
+
+    def means(self, metric: str) -> pd.Series:
+        return self.table.groupby(self.keys, sort=False)[metric].mean()
+
+    def mean(self, key: Any, metric: str) -> float:
+        return float(self.of(key)[metric].mean())
+
+    def std(self, key: Any, metric: str) -> float:
+        return float(self.of(key)[metric].std())
+
+    def summary(self) -> pd.DataFrame:
+        """One row per configuration, with `<Metric> Mean` and `<Metric> STD` (over n − 1)."""
+        table = self.table.groupby(self.keys, sort=False)[self.metrics].agg(["mean", "std"])
+        table.columns = [f"{metric} {kind}" for metric in self.metrics for kind in ("Mean", "STD")]
+        return table.reset_index()
+
+    def interval(self, key: Any, metric: str) -> Interval:
+        rows = self.of(key)
+        return corrected_interval(rows[metric], _test_to_training(rows))
+
+    def compare(self, first: Any, second: Any, metric: str) -> Interval:
+        """First less second, paired by split."""
+        rows, others = self.of(first), self.of(second)
+        differences = rows[metric].to_numpy() - others[metric].to_numpy()
+        return corrected_interval(differences, _test_to_training(rows))
+
+
+def _test_to_training(rows: pd.DataFrame) -> float:
+    return float(rows["Test rows"].sum() / rows["Training rows"].sum())

@@ -1,0 +1,83 @@
+"""The two protocols, as lists of (training rows, test rows) that every model shares."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSplit
+
+from lib.errors import InputError, check_whole_number
+from lib.tree.training import as_labels, number_labels
+
+Split = tuple[NDArray, NDArray]
+
+
+def repeated_holdout(
+    y: Any, n_runs: int = 10, test_size: float = 0.3, seed: int = 0, groups: Any = None
+) -> list[Split]:
+    """Stratified random splits. Rows that share a value of `groups` stay on one side."""
+    check_whole_number("n_runs", n_runs, 1)
+    if not 0 < test_size < 1:
+        raise InputError(f"test_size must lie between 0 and 1; got {test_size!r}.")
+    labels, groups = _strata(y, groups, int(np.ceil(1 / min(test_size, 1 - test_size))))
+    if groups is None:
+        splitter = StratifiedShuffleSplit(n_runs, test_size=test_size, random_state=seed)
+        return [(np.sort(train), np.sort(test)) for train, test in splitter.split(labels, labels)]
+    rng = np.random.default_rng(seed)
+    deals = (_deal(labels, groups, [test_size, 1 - test_size], rng) for _ in range(n_runs))
+    return [(np.flatnonzero(part != 0), np.flatnonzero(part == 0)) for part in deals]
+
+
+def repeated_kfold(
+    y: Any, n_splits: int = 5, n_repeats: int = 5, seed: int = 0, groups: Any = None
+) -> list[Split]:
+    """Stratified cross-validation, repeated. Rows that share a value of `groups` share a fold."""
+    check_whole_number("n_splits", n_splits, 2)
+    check_whole_number("n_repeats", n_repeats, 1)
+    labels, groups = _strata(y, groups, n_splits)
+    if groups is None:
+        splitter = RepeatedStratifiedKFold(n_splits=n_splits, n_repeats=n_repeats, random_state=seed)
+        return list(splitter.split(labels, labels))
+    rng = np.random.default_rng(seed)
+    deals = [_deal(labels, groups, [1.0] * n_splits, rng) for _ in range(n_repeats)]
+    return [
+        (np.flatnonzero(part != fold), np.flatnonzero(part == fold))
+        for part in deals
+        for fold in range(n_splits)
+    ]
+
+
+def _strata(y: Any, groups: Any, needed: int) -> tuple[NDArray, NDArray | None]:
+    """Class and group numbers, once it is clear that every part can hold every class."""
+    labels, classes = number_labels(as_labels(y, len(y)))
+    if groups is not None:
+        if len(groups) != len(labels):
+            raise InputError(f"groups has {len(groups):,} values for {len(labels):,} rows.")
+        groups = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    for number, label in enumerate(classes.by_rarity.tolist()):
+        members = labels == number
+        count = members.sum() if groups is None else len(pd.unique(groups[members]))
+        if count < needed:
+            raise InputError(
+                f"Class {label!r} has {count} {'rows' if groups is None else 'distinct rows'}; "
+                f"these splits need at least {needed} of each class."
+            )
+    return labels, groups
+
+
+def _deal(labels: NDArray, groups: NDArray, quotas: list[float], rng: Any) -> NDArray:
+    """Each row's part. Rarest class first, each group goes to the part most short of that class."""
+    parts = np.full(groups.max() + 1, -1)
+    for label in range(labels.max() + 1):
+        sizes, dealt = np.bincount(groups[labels == label], minlength=len(parts)), parts >= 0
+        loads = np.bincount(parts[dealt], sizes[dealt], len(quotas)) / quotas
+        lightest = sorted(zip(loads.tolist(), range(len(quotas)), strict=True))
+        waiting, chosen = rng.permutation(np.flatnonzero((sizes > 0) & ~dealt)), []
+        for size in sizes[waiting].tolist():
+            load, part = lightest[0]
+            heapq.heapreplace(lightest, (load + size / quotas[part], part))
+            chosen.append(part)
+        parts[waiting] = chosen
+    return parts[groups]

@@ -1,0 +1,39 @@
+"""Where experiment grids run: threads here, or an existing Dask cluster."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import joblib
+
+from lib.errors import InputError
+from lib.tree.base import IgnoredColumnWarning
+
+
+@cache
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs Dask: pip install 'imbalance-report[dask]'.") from None
+    try:
+        client = Client(address, timeout=5)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address} ({error}).") from None
+    if not client.nthreads():
+        client.close()
+        raise InputError(f"The Dask scheduler at {address} has no workers.")
+    return client
+
+
+def run_all(task: Callable, arguments: Iterable[tuple], n_jobs: int | None = None) -> list:
+    """`task` on each tuple of arguments, with the results in order."""
+    n_jobs = n_jobs or int(os.environ.get("IMBALANCE_JOBS", "-1"))
+    settings: dict[str, Any] = {"prefer": "threads"}  # the kernels release the GIL
+    if address := os.environ.get("IMBALANCE_SCHEDULER"):
+        settings, n_jobs = {"backend": "dask", "client": connect(address)}, -1
+    with joblib.parallel_config(**settings), warnings.catch_warnings():
+        warnings.simplefilter("ignore", IgnoredColumnWarning)  # `evaluate` records them instead
+        return joblib.Parallel(n_jobs)(joblib.delayed(task)(*given) for given in arguments)

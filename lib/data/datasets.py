@@ -1,0 +1,151 @@
+"""Named data sets and users' tables, each as features, labels and a description."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.datasets import load_breast_cancer
+
+from lib.data.course import STAND_INS, find_course_file, stand_in_notice
+from lib.data.locations import SOURCES, find
+from lib.data.reader import read_table
+from lib.errors import InputError, near_matches
+from lib.tree.training import MAX_CLASSES
+
+_OPEN = {  # name: target, credit
+    "abalone": ("Rings", "Nash, Sellers, Talbot, Cawthorn and Ford"),
+    "page-blocks": ("Class", "Malerba"),
+    "hypothyroid": ("diagnosis", "Quinlan and the Garavan Institute"),
+    "satimage": ("Class", "Srinivasan"),
+    "segment": ("Class", "the Vision Group, University of Massachusetts"),
+    "breast-w": ("diagnosis", "Wolberg, Street and Mangasarian"),
+}
+_ABALONE_COLUMNS = [
+    "Sex", "Length", "Diameter", "Height",
+    "Whole weight", "Shucked weight", "Viscera weight", "Shell weight", "Rings",
+]  # fmt: skip
+_COURSE = {  # name: target, fingerprint
+    "Covid19HDDT.csv": ("label", "fc9d4283fe5c49ddeac89d794f7ea39ff3e8c980d892951532c66afded2ab1bc"),
+    "Covid.csv": ("Label", "4d95c6e8d58072790ef73e2c8a19a610ccdb066ee667fb68fae4ece75e52eb73"),
+}
+_SPELLINGS = {True: ["true", "yes", "on"], False: ["false", "no", "off"]}  # as YAML reads them
+
+
+@dataclass
+class Dataset:
+    name: str
+    X: pd.DataFrame
+    y: pd.Series
+    fingerprint: str  # SHA-256 of the table written as plain CSV, however it was saved
+    credit: str = ""
+    notes: list[str] = field(default_factory=list)  # what the reader decided
+    notice: str = ""  # why this set stands in for another
+
+    @property
+    def is_course(self) -> bool:
+        """Whether this is the very task that the course set, to which published figures apply."""
+        is_abalone = self.name == "abalone" and bool(self.credit)
+        return is_abalone or (self.y.name, self.fingerprint) in _COURSE.values()
+
+    @property
+    def counts(self) -> pd.Series:
+        """Rows per class, rarest first."""
+        return self.y.value_counts(sort=False).sort_values(kind="stable")
+
+    @property
+    def minority(self) -> Any:
+        return self.counts.index.tolist()[0]
+
+    def label(self, spelling: Any) -> Any:
+        """The class that a parameter names; the minority for None."""
+        if spelling is None:
+            return self.minority
+        return _match(spelling, self.counts.index.tolist(), f"a class of {self.y.name!r}")
+
+    def without(self, columns: list) -> "Dataset":
+        names = [_match(name, self.X.columns.tolist(), "a feature column") for name in columns]
+        if not set(self.X.columns) - set(names):
+            raise InputError(f"No column of {self.name} is left to learn from without {names}.")
+        return replace(self, X=self.X.drop(columns=names))
+
+    def against_rest(self, *labels: Any, name: str | None = None) -> "Dataset":
+        """Two classes: these labels, under one name, and "the rest"."""
+        if len(self.counts) == 2 and len(labels) == 1:
+            return self
+        name = name or str(labels[0])
+        other = "the others" if name == "the rest" else "the rest"
+        return replace(self, y=self.y.isin(labels).map({True: name, False: other}))
+
+
+def load(name: str, data_path: str | None = None, target: str | None = None) -> Dataset:
+    """The table at `data_path` if one is given, or else the open set or course file `name`."""
+    if data_path is not None:
+        return _from_file(find(data_path), target)
+    if name in _COURSE:
+        if path := find_course_file(name):
+            return _from_file(path, target or _COURSE[name][0])
+        return replace(load(STAND_INS[name], None, target), notice=stand_in_notice(name))
+    if name not in _OPEN:
+        raise InputError(f"No data set is called {name!r}. {near_matches(name, _OPEN | _COURSE)}")
+    usual_target, makers = _OPEN[name]
+    data = _split(name, _open_table(name), target or usual_target)
+    return replace(data, credit=f"{makers} (UCI Machine Learning Repository, CC BY 4.0)")
+
+
+def _open_table(name: str) -> pd.DataFrame:
+    folder = SOURCES / "data" / "open"
+    if name == "abalone":
+        table = pd.read_csv(folder / "abalone.data", names=_ABALONE_COLUMNS)
+        return table.assign(Rings=(table["Rings"] <= 7).map({True: "rings ≤ 7", False: "rings > 7"}))
+    if name == "breast-w":
+        bunch = load_breast_cancer(as_frame=True)
+        return bunch.data.assign(diagnosis=bunch.target_names[bunch.target])
+    return read_table(folder / f"{name}.csv")
+
+
+def _from_file(path: Path, target: str | None) -> Dataset:
+    table = read_table(path)
+    if target is None:
+        shown = ", ".join(repr(name) for name in table.columns[:20])
+        raise InputError(f"Set target to the column of {path.name} to predict; it has {shown}.")
+    data = _split(path.name, table, target)
+    return replace(data, credit="handed out by the course") if data.is_course else data
+
+
+def _split(name: str, table: pd.DataFrame, target: str) -> Dataset:
+    notes = table.attrs.pop("notes", [])  # pandas would copy them at every step
+    target = _match(target, table.columns.tolist(), f"a column of {name}")
+    y = table[target]
+    if y.isna().any():
+        raise InputError(
+            f"The target {target!r} is empty in {y.isna().sum():,} of the rows, first in data row "
+            f"{y.isna().argmax() + 1:,}. Label those rows or remove them."
+        )
+    n_classes = y.nunique()
+    if n_classes > MAX_CLASSES or (y.dtype.kind == "f" and (y % 1 != 0).any()):
+        raise InputError(
+            f"The target {target!r} has {n_classes:,} different values, like a measurement or an "
+            f"ID. A target needs at most {MAX_CLASSES} classes, named by text or whole numbers."
+        )
+    if n_classes < 2:
+        raise InputError(f"The target {target!r} has only one class, {y.tolist()[0]!r}.")
+    if table.shape[1] < 2:
+        raise InputError(f"{name} has no column besides the target {target!r}.")
+    y = y.astype({"f": "int64", "M": "str"}.get(y.dtype.kind, y.dtype))
+    text = table.to_csv(index=False, lineterminator="\n")
+    fingerprint = hashlib.sha256(text.encode()).hexdigest()
+    return Dataset(name, table.drop(columns=target), y, fingerprint, notes=notes)
+
+
+def _match(wanted: Any, known: list, what: str) -> Any:
+    """The known name that is meant, allowing for letter case and padding."""
+    spellings = _SPELLINGS[wanted] if isinstance(wanted, bool) else [str(wanted).strip().casefold()]
+    exact = [name for name in known if str(name) == str(wanted)]
+    alike = [name for name in known if str(name).casefold() in spellings]
+    signed = [name for name in known if f"+{name}" in spellings]
+    for matches in (exact, alike, signed):
+        if len(matches) == 1:
+            return matches[0]
+    raise InputError(f"{wanted!r} is not {what}. {near_matches(wanted, known)}")

@@ -48,9 +48,8 @@ class Synthesiser:
     def __init__(self, data: TrainingSet, n_synthetic: int | None, k_neighbors: int) -> None:
         self.data = data
         self.two_valued = _indicator_columns(data.rows)
-        self.is_number = np.array(data.rows.encoder.kinds) == "number"
-        self.blended = self.is_number & ~data.rows.encoder.multiway & ~self.two_valued
-        self.has_missing = bool(np.isnan(data.rows.matrix).any())
+        is_number = np.array(data.rows.encoder.kinds) == "number"
+        self.blended = is_number & ~data.rows.encoder.multiway & ~self.two_valued
         self.groups: list[tuple[NDArray, NDArray, int]] = []
         by_class = data.rows_by_class()
         amounts = _amounts(np.array([len(rows) for rows in by_class]), n_synthetic)
@@ -68,7 +67,7 @@ class Synthesiser:
 
     def _spreads(self) -> NDArray:
         matrix = self.data.rows.matrix
-        if self.has_missing:
+        if self.data.rows.has_missing:
             spreads = pd.DataFrame(matrix, copy=False).std(ddof=0).to_numpy()
         else:
             spreads = matrix.std(axis=0)
@@ -113,10 +112,10 @@ class Synthesiser:
             part = slice(start, start + block)
             parents = source.take(seeds[part], axis=0), source.take(neighbours[part], axis=0)
             new[part] = smote_points(*parents, steps[part])
-            if self.has_missing or not self.blended.all():
+            if rows.has_missing or not self.blended.all():
                 copied = ~self.blended | np.isnan(new[part])
                 np.copyto(new[part], source.take(nearer[part], axis=0), where=copied)
-        return Rows(matrix, rows.encoder, lambda: self._as_given(matrix, nearer))
+        return rows.derived(matrix, lambda: self._as_given(matrix, nearer))
 
     def _as_given(self, matrix: NDArray, nearer: NDArray) -> Table:
         given = self.data.rows.table()

@@ -27,7 +27,10 @@ _ABALONE_COLUMNS = [
     "Whole weight", "Shucked weight", "Viscera weight", "Shell weight", "Rings",
 ]  # fmt: skip
 _COURSE = {  # name: target, fingerprint
-    "Covid19HDDT.csv": ("label", "fc9d4283fe5c49ddeac89d794f7ea39ff3e8c980d892951532c66afded2ab1bc"),
+    "Covid19HDDT.csv": (
+        "label",
+        "fc9d4283fe5c49ddeac89d794f7ea39ff3e8c980d892951532c66afded2ab1bc",
+    ),
     "Covid.csv": ("Label", "4d95c6e8d58072790ef73e2c8a19a610ccdb066ee667fb68fae4ece75e52eb73"),
 }
 _SPELLINGS = {True: ["true", "yes", "on"], False: ["false", "no", "off"]}  # as YAML reads them
@@ -98,7 +101,9 @@ def _open_table(name: str) -> pd.DataFrame:
     folder = SOURCES / "data" / "open"
     if name == "abalone":
         table = pd.read_csv(folder / "abalone.data", names=_ABALONE_COLUMNS)
-        return table.assign(Rings=(table["Rings"] <= 7).map({True: "rings ≤ 7", False: "rings > 7"}))
+        return table.assign(
+            Rings=(table["Rings"] <= 7).map({True: "rings ≤ 7", False: "rings > 7"})
+        )
     if name == "breast-w":
         bunch = load_breast_cancer(as_frame=True)
         return bunch.data.assign(diagnosis=bunch.target_names[bunch.target])

@@ -17,7 +17,7 @@ from lib.tree.base import (
     most_probable,
     random_generator,
 )
-from lib.tree.estimator import DecisionStump
+from lib.tree.estimator import DecisionStump, DecisionTree
 from lib.tree.training import Rows, TrainingSet
 
 _TINY = 1e-10
@@ -82,7 +82,10 @@ class AdaBoostM1(Wrapper):
         return data.weights, lambda weights: (data.reweighted(weights), None)
 
     def _fit(self, data: TrainingSet) -> None:
-        data, fit = data.present(), member_fitter(self._learner())
+        data, learner = data.present(), self._learner()
+        fit, sees_all_rows = member_fitter(learner), self._tries_per_round == 1
+        if sees_all_rows and isinstance(learner, DecisionTree) and learner.min_samples_split == 2:
+            data = data.merged()  # identical rows would keep equal weights throughout
         weights, draw = self._sampling(data)
         weights = weights / weights.sum()
         priors = np.bincount(data.labels, weights, len(data.classes))
@@ -103,7 +106,7 @@ class AdaBoostM1(Wrapper):
             members.append(member)
             errors.append(error)
             votes.append(learner_vote(max(error, _TINY), n_classes))
-            if not wrong.any() and self._tries_per_round == 1:  # the next would be the same
+            if sees_all_rows and not wrong.any():  # the next would be the same
                 votes[-1] = sum(votes)  # its α is infinite: it outvotes all before it
                 self.stop_reason_ = f"Round {len(members)} made no error."
                 break
@@ -165,7 +168,10 @@ class SMOTEBoost(AdaBoostM1):
             seeds, neighbours, steps = synthesiser.draw(rng)
             shares = weights / (1 + np.bincount(seeds, minlength=len(weights)))
             rows = synthesiser.enlarged(seeds, neighbours, steps)
-            labels, shares = np.append(data.labels, data.labels[seeds]), np.append(shares, shares[seeds])
+            labels, shares = (
+                np.append(data.labels, data.labels[seeds]),
+                np.append(shares, shares[seeds]),
+            )
             return TrainingSet(rows, labels, data.classes, shares), int(rng.integers(2**31))
 
         return start, draw

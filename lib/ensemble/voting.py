@@ -33,12 +33,13 @@ class Committee:
             outputs = np.eye(len(self.classes))[verdicts] * np.repeat(self.votes, sizes)[:, None]
         # As bytes, because NumPy joins records field by field.
         nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), kernels.NODE)
-        return nodes, np.cumsum(sizes) - sizes, outputs
+        starts = np.column_stack([np.cumsum(sizes) - sizes, [tree.depth for tree in trees]])
+        return nodes, starts, np.ascontiguousarray(outputs.T)
 
     def total(self, rows: Rows) -> NDArray:
-        sums = np.zeros((len(rows.matrix), len(self.classes)))
+        sums = np.zeros((len(rows.matrix), len(self.classes)), order="F")
         if self.forest:
-            kernels.add_outputs(rows.matrix, *self.forest, sums)
+            kernels.add_outputs(rows.matrix, rows.plain, *self.forest, sums.T)
         else:
             for position in range(len(self.members)):
                 sums += self.output(position, rows)

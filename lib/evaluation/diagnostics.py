@@ -52,7 +52,9 @@ def calibration(is_positive: NDArray, scores: NDArray, min_rows: int = 20) -> pd
 
 def instability(model: Any, X: pd.DataFrame, y: pd.Series, splits: list[Split], seed: int) -> list:
     """Per split, the share of test rows on which two fits disagree, each on a balanced bag."""
-    return run_all(_disagreement, [(model, X, y, *split, [seed, i]) for i, split in enumerate(splits)])
+    return run_all(
+        _disagreement, [(model, X, y, *split, [seed, i]) for i, split in enumerate(splits)]
+    )
 
 
 def _disagreement(

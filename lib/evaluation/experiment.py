@@ -184,5 +184,7 @@ def _fit_and_predict(
             predicted = numbers[most_probable(given)]
         else:
             predicted = classes.numbers(model.predict(take_rows(table, rows)))
-        predictions.append(Prediction(labels[rows], predicted.astype(np.uint8), proba, len(train), found))
+        predictions.append(
+            Prediction(labels[rows], predicted.astype(np.uint8), proba, len(train), found)
+        )
     return predictions, getattr(model, "ignored_columns_", [])

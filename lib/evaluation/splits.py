@@ -38,7 +38,9 @@ def repeated_kfold(
     check_whole_number("n_repeats", n_repeats, 1)
     labels, groups = _strata(y, groups, n_splits)
     if groups is None:
-        splitter = RepeatedStratifiedKFold(n_splits=n_splits, n_repeats=n_repeats, random_state=seed)
+        splitter = RepeatedStratifiedKFold(
+            n_splits=n_splits, n_repeats=n_repeats, random_state=seed
+        )
         return list(splitter.split(labels, labels))
     rng = np.random.default_rng(seed)
     deals = [_deal(labels, groups, [1.0] * n_splits, rng) for _ in range(n_repeats)]

@@ -116,8 +116,8 @@ class Encoder:
             )
         return table
 
-    def encode(self, table: Table) -> NDArray:
-        """Missing becomes NaN, a level its number, and a level never seen -1."""
+    def encode(self, table: Table) -> tuple[NDArray, bool]:
+        """The matrix, and whether it has missing values: NaN. A level never seen becomes -1."""
         if "text" not in self.kinds and _only_numbers(table):
             plain = table.to_numpy(np.float64) if isinstance(table, pd.DataFrame) else table
             matrix = np.require(plain, np.float64, "A")
@@ -125,10 +125,11 @@ class Encoder:
             matrix = np.empty(table.shape, order="F")
             for position, (_, column) in enumerate(pd.DataFrame(table).items()):
                 matrix[:, position] = self._encode_column(position, column)
-        if np.isinf(matrix).any():
+        complete = np.isfinite(matrix).all()
+        if not complete and np.isinf(matrix).any():
             name = self.names[np.isinf(matrix).any(axis=0).argmax()]
             raise InputError(f"Column {name!r} holds infinity; use NaN for a missing value.")
-        return matrix
+        return matrix, not complete
 
     def _encode_column(self, position: int, column: pd.Series) -> Any:
         kind = self.kinds[position]

@@ -79,16 +79,16 @@ class DecisionTree(Classifier):
         """The smoothed class frequencies of the node at which each row stops."""
         rows = self._rows(X)
         by_node = self._in_label_order(self._node_proba())
-        return by_node.take(self.tree_.find_nodes(rows.matrix), axis=0)
+        return by_node.take(self.tree_.find_nodes(rows), axis=0)
 
     def prune(self, X_val: Any, y_val: Any) -> Self:
         """Reduced-error pruning, in place, on rows that the tree was not grown on."""
-        matrix = self._rows(X_val).matrix
-        labels = self._classes.numbers(as_labels(y_val, len(matrix)))
+        rows = self._rows(X_val)
+        labels = self._classes.numbers(as_labels(y_val, len(rows.matrix)))
         known = labels >= 0  # a row of another class is wrong whatever is cut
         if not known.any():
             raise InputError(f"y_val holds none of the classes {self.classes_.tolist()}.")
-        self.tree_ = pruning.prune(self.tree_, matrix[known], labels[known])
+        self.tree_ = pruning.prune(self.tree_, rows.take(np.flatnonzero(known)), labels[known])
         return self
 
     def to_dict(self) -> dict:
@@ -140,10 +140,10 @@ class DecisionTree(Classifier):
         return counts / np.einsum("nk->n", counts)[:, None]
 
     def _proba(self, rows: Rows) -> NDArray:
-        return self._node_proba().take(self.tree_.find_nodes(rows.matrix), axis=0)
+        return self._node_proba().take(self.tree_.find_nodes(rows), axis=0)
 
     def _predict(self, rows: Rows) -> NDArray:
-        return most_probable(self.tree_.class_weights).take(self.tree_.find_nodes(rows.matrix))
+        return most_probable(self.tree_.class_weights).take(self.tree_.find_nodes(rows))
 
 
 class DecisionStump(DecisionTree):

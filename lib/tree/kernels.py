@@ -21,7 +21,7 @@ TIE = 1e-12  # costs closer than this share of the node's own cost are equal
 NODE = np.dtype(
     [
         ("column", np.int32),
-        ("first_child", np.int32),  # children are consecutive
+        ("first_child", np.int32),  # children are consecutive; a leaf leads to itself
         ("n_children", np.int32),  # 0 in a leaf
         ("missing_branch", np.int32),  # -1 where training saw no missing value
         ("threshold", np.float64),  # NaN: a branch per level; infinity: present or missing
@@ -232,7 +232,9 @@ def _search_column(
 
 
 @_helper
-def _sum_rows(rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, prefix: NDArray) -> None:
+def _sum_rows(
+    rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, prefix: NDArray
+) -> None:
     """Running class weights along `rows`."""
     if prefix.shape[1] == 2:  # two sums fit in registers
         size = second = 0.0
@@ -250,13 +252,28 @@ def _sum_rows(rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, pref
 
 @_helper
 def _count_levels(
-    rows: NDArray, columns: NDArray, codes: NDArray, labels: NDArray, weights: NDArray, counts: NDArray
+    rows: NDArray,
+    columns: NDArray,
+    codes: NDArray,
+    labels: NDArray,
+    weights: NDArray,
+    counts: NDArray,
 ) -> None:
     """Class weights per level (d, FEW_VALUES, K) of the few-valued columns, in one pass."""
-    for row in rows:
-        weight, label = weights[row], labels[row]
+    for i in range(0, len(rows) - 3, 4):  # four rows at once, so that their reads overlap
+        a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        label_a, label_b, label_c, label_d = labels[a], labels[b], labels[c], labels[d]
+        weight_a, weight_b, weight_c, weight_d = weights[a], weights[b], weights[c], weights[d]
         for column in columns:
-            counts[column, codes[row, column], label] += weight
+            code_a, code_b = codes[a, column], codes[b, column]
+            code_c, code_d = codes[c, column], codes[d, column]
+            counts[column, code_a, label_a] += weight_a
+            counts[column, code_b, label_b] += weight_b
+            counts[column, code_c, label_c] += weight_c
+            counts[column, code_d, label_d] += weight_d
+    for row in rows[len(rows) // 4 * 4 :]:
+        for column in columns:
+            counts[column, codes[row, column], labels[row]] += weights[row]
 
 
 @_helper
@@ -418,8 +435,8 @@ def grow(
         n_pending -= 1
         at = pending[n_pending]
         node, start, end, depth = nodes[at], spans[at, 0], spans[at, 1], spans[at, 2]
-        node.column, node.first_child, node.n_children, node.missing_branch = 0, 0, 0, -1
-        node.threshold, gains[at], height = np.nan, 0.0, max(height, depth)
+        node.column, node.first_child, node.n_children, node.missing_branch = 0, at, 0, -1
+        node.threshold, gains[at], height = np.inf, 0.0, max(height, depth)
         size, n_present_classes = 0.0, 0
         for weight in class_weights[at]:
             size += weight
@@ -516,44 +533,68 @@ def grow(
 
 
 @_helper
-def _descend(X: NDArray, nodes: NDArray, reached: NDArray, moving: NDArray) -> None:
-    """Move a block of rows down one level at a time, so that their memory reads overlap."""
-    n_moving = len(X) if nodes[0].n_children else 0
+def _descend(
+    X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray, moving: NDArray
+) -> None:
+    """Move a block of rows down a level at a time, so that their memory reads overlap.
+
+    `plain` promises that there is no missing value and no multiway split.
+    """
+    rows, places, n_moving = moving[0], moving[1], len(X)
+    if plain and depth == 1:
+        values, threshold = X[:, nodes[0].column], nodes[0].threshold
+        for row in range(len(X)):
+            reached[row] = 1 + (values[row] >= threshold)
+        return
     for row in range(len(X)):
-        reached[row], moving[row] = 0, row
-    while n_moving:
-        n_still = np.uint64(0)
-        for i in range(n_moving):
-            row = moving[i]
-            at = reached[row]
-            branch = _branch_of(nodes, at, X[row, np.uint32(nodes[at].column)])
-            if branch >= 0:
-                reached[row] = child = np.uint32(nodes[at].first_child + branch)
-                moving[n_still] = row
-                n_still += np.uint64(nodes[child].n_children > 0)
-        n_moving = np.int64(n_still)
+        rows[row], places[row], reached[row] = row, 0, 0
+    for level in range(1, depth + 1):
+        if plain:
+            for i in range(n_moving):
+                node = nodes[places[i]]
+                places[i] = node.first_child + (
+                    X[rows[i], np.uint32(node.column)] >= node.threshold
+                )
+        else:
+            for i in range(n_moving):
+                at = places[i]
+                branch = _branch_of(nodes, at, X[rows[i], np.uint32(nodes[at].column)])
+                places[i] = nodes[at].first_child + branch if branch >= 0 else at
+        if level % 3 == 0 or level == depth:  # dropping finished rows costs about one level
+            n_kept = np.uint64(0)
+            for i in range(n_moving):
+                row, at = rows[i], places[i]
+                reached[row], rows[n_kept], places[n_kept] = at, row, at
+                n_kept += np.uint64(nodes[at].n_children > 0)
+            n_moving = np.int64(n_kept)
+            if not n_moving:
+                return
 
 
-@_kernel(_TABLE, _NODES, uint32[::1])
-def find_nodes(X: NDArray, nodes: NDArray, reached: NDArray) -> None:
+@_kernel(_TABLE, boolean, _NODES, int64, uint32[::1])
+def find_nodes(X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray) -> None:
     """The node at which each row stops."""
-    moving = np.empty(_BLOCK, np.uint32)
+    moving = np.empty((2, _BLOCK), np.uint32)
     for start in range(0, len(X), _BLOCK):
-        _descend(X[start : start + _BLOCK], nodes, reached[start : start + _BLOCK], moving)
+        end = start + _BLOCK
+        _descend(X[start:end], plain, nodes, depth, reached[start:end], moving)
 
 
-@_kernel(_TABLE, _NODES, _given(int64), _given(float64, 2), float64[:, ::1])
-def add_outputs(X: NDArray, nodes: NDArray, roots: NDArray, outputs: NDArray, sums: NDArray) -> None:
-    """Add to `sums` (n, K) the output of the node at which each row stops, for every tree."""
-    moving, reached = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
+@_kernel(_TABLE, boolean, _NODES, _given(int64, 2), _given(float64, 2), float64[:, ::1])
+def add_outputs(
+    X: NDArray, plain: bool, nodes: NDArray, trees: NDArray, outputs: NDArray, sums: NDArray
+) -> None:
+    """Add to `sums` (K, n) the output of the node at which each row stops in each (root, depth)."""
+    moving, reached = np.empty((2, _BLOCK), np.uint32), np.empty(_BLOCK, np.uint32)
     for start in range(0, len(X), _BLOCK):
-        block, block_sums = X[start : start + _BLOCK], sums[start : start + _BLOCK]
-        for root in roots:
-            _descend(block, nodes[root:], reached, moving)
-            tree_outputs = outputs[root:]
-            for label in range(sums.shape[1]):
+        block = X[start : start + _BLOCK]
+        for tree in range(len(trees)):
+            root = trees[tree, 0]
+            _descend(block, plain, nodes[root:], trees[tree, 1], reached, moving)
+            for label in range(len(sums)):
+                by_node, block_sums = outputs[label, root:], sums[label, start : start + _BLOCK]
                 for row in range(len(block)):
-                    block_sums[row, label] += tree_outputs[reached[row], label]
+                    block_sums[row] += by_node[reached[row]]
 
 
 # Preparing columns, once for any number of trees.

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lib.tree.structure import Tree
+from lib.tree.training import Rows
 
 
-def prune(tree: Tree, matrix: NDArray, labels: NDArray) -> Tree:
+def prune(tree: Tree, rows: Rows, labels: NDArray) -> Tree:
     """From the leaves up, cut each subtree that is right no more often than a leaf would be."""
     counts = np.zeros(tree.class_weights.shape, np.int64)
-    np.add.at(counts, (tree.find_nodes(matrix), labels), 1)
+    np.add.at(counts, (tree.find_nodes(rows), labels), 1)
     verdicts = tree.class_weights.argmax(axis=1)
     right = counts[np.arange(len(counts)), verdicts]  # so far, of the rows that stop at each node
     splits = tree.nodes["n_children"] > 0
@@ -29,6 +30,8 @@ def _without_cut_nodes(tree: Tree, splits: NDArray) -> Tree:
             depths[tree.children(at)] = depths[at] + 1
     kept = depths >= 0
     nodes = tree.nodes[kept]
-    nodes["first_child"] = (np.cumsum(kept) - 1)[nodes["first_child"]] * splits[kept]
-    nodes["n_children"] *= splits[kept]
+    leaves = np.flatnonzero(~splits[kept])
+    nodes["first_child"] = (np.cumsum(kept) - 1)[nodes["first_child"]]
+    nodes["first_child"][leaves], nodes["threshold"][leaves] = leaves, np.inf
+    nodes["n_children"][leaves], nodes["missing_branch"][leaves] = 0, -1
     return Tree(nodes, tree.class_weights[kept], (tree.gains * splits)[kept], int(depths.max()))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lib.tree import kernels
-from lib.tree.training import TrainingSet
+from lib.tree.training import Rows, TrainingSet
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Tree:
         first = int(self.nodes["first_child"][at])
         return range(first, first + int(self.nodes["n_children"][at]))
 
-    def find_nodes(self, matrix: NDArray) -> NDArray:
-        reached = np.empty(len(matrix), np.uint32)
-        kernels.find_nodes(matrix, self.nodes, reached)
+    def find_nodes(self, rows: Rows) -> NDArray:
+        reached = np.empty(len(rows.matrix), np.uint32)
+        kernels.find_nodes(rows.matrix, rows.plain, self.nodes, self.depth, reached)
         return reached

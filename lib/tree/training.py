@@ -1,5 +1,6 @@
 """Rows, labels and weights, checked, encoded and sorted once for any number of learners."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,15 +58,26 @@ def number_labels(y: Any, weights: NDArray | None = None) -> tuple[NDArray, Clas
 class Rows:
     """Encoded rows, with the way back to the user's own for learners from other libraries."""
 
-    def __init__(self, matrix: NDArray, encoder: Encoder, table: Callable[[], Table]) -> None:
-        self.matrix, self.encoder, self.table = matrix, encoder, table
+    def __init__(
+        self, matrix: NDArray, has_missing: bool, encoder: Encoder, table: Callable[[], Table]
+    ) -> None:
+        self.matrix, self.has_missing, self.encoder, self.table = (
+            matrix,
+            has_missing,
+            encoder,
+            table,
+        )
+        self.plain = not (has_missing or encoder.multiway.any())
 
     @classmethod
     def of(cls, table: Table, encoder: Encoder) -> "Rows":
-        return cls(encoder.encode(table), encoder, lambda: table)
+        return cls(*encoder.encode(table), encoder, lambda: table)
 
     def take(self, rows: NDArray) -> "Rows":
-        return Rows(self.matrix[rows], self.encoder, lambda: take_rows(self.table(), rows))
+        return self.derived(self.matrix[rows], lambda: take_rows(self.table(), rows))
+
+    def derived(self, matrix: NDArray, table: Callable[[], Table]) -> "Rows":
+        return Rows(matrix, self.has_missing, self.encoder, table)
 
     @cached_property
     def coded(self) -> tuple[NDArray, NDArray, NDArray]:
@@ -142,6 +154,20 @@ class TrainingSet:
 
     def present(self) -> "TrainingSet":
         return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def merged(self) -> "TrainingSet":
+        """Identical rows as one, with their weights summed, where that halves the table."""
+        codes, _, n_levels = self.rows.coded
+        n_keys = math.prod(n_levels.tolist()) * len(self.classes)
+        if n_levels.max() > kernels.FEW_VALUES or n_keys >= 2**63:
+            return self
+        place_values = np.cumprod(np.append(len(self.classes), n_levels[:-1]))
+        twins, distinct = pd.factorize(np.einsum("nd,d->n", codes, place_values) + self.labels)
+        if 2 * len(distinct) > len(twins):
+            return self
+        examples = np.empty(len(distinct), np.int64)
+        examples[twins] = np.arange(len(twins))
+        return self.take(examples, np.bincount(twins, self.weights))
 
     def class_weights(self) -> NDArray:
         return np.bincount(self.labels, self.weights, len(self.classes))

@@ -1,0 +1,95 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from lib import InputError
+from lib.data import course as course_files
+from lib.data.datasets import load
+from lib.data.locations import SOURCES
+
+
+@pytest.mark.parametrize(
+    "name, shape, n_rarest",
+    [
+        ("abalone", (4177, 8), 839),
+        ("page-blocks", (5472, 10), 28),
+        ("hypothyroid", (3163, 25), 151),
+        ("satimage", (6435, 36), 626),
+        ("segment", (2310, 19), 330),
+        ("breast-w", (569, 30), 212),
+    ],
+)
+def test_open_sets(name, shape, n_rarest):
+    data = load(name)
+    assert (data.X.shape, data.counts[data.minority]) == (shape, n_rarest)
+
+
+def test_abalone_is_the_courses_file():
+    digest = hashlib.sha256((SOURCES / "data/open/abalone.data").read_bytes()).hexdigest()
+    assert digest.startswith("de37cdcd") and digest.endswith("8449f")
+
+
+@pytest.mark.parametrize("name", course_files.CHECKSUMS)
+def test_a_course_file_is_recognised_however_it_was_saved(course, name, tmp_path):
+    data = course(name)
+    text = course_files.find_course_file(name).read_text()
+    (tmp_path / "copy.txt").write_text(text.replace(",", ";"), newline="\r\n")
+    assert data.is_course and load(name, tmp_path / "copy.txt", "LABEL").is_course
+
+
+def test_absent_course_files_have_a_stand_in_unless_their_folder_was_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(course_files, "home", lambda: tmp_path)
+    monkeypatch.delenv("IMBALANCE_DATA_DIR", raising=False)
+    data = load("Covid.csv")
+    assert data.name == "hypothyroid" and "fetch-data" in data.notice and not data.is_course
+    monkeypatch.setenv("IMBALANCE_DATA_DIR", str(tmp_path))
+    with pytest.raises(InputError, match=r"has no Covid\.csv"):
+        load("Covid.csv")
+
+
+@pytest.mark.parametrize(
+    "target, message",
+    [
+        ("fruad", "Did you mean 'fraud'"),
+        (None, "Set target"),
+        ("amount", "like a measurement"),
+        ("code", "200 different values"),
+        ("gappy", "empty in 1 of the rows, first in data row 8"),
+        ("same", "only one class"),
+    ],
+)
+def test_a_bad_target_is_explained(tmp_path, target, message):
+    rows = [f"{i % 7 / 2},c{i},{'' if i == 7 else i % 2},x,{i % 2}" for i in range(200)]
+    (tmp_path / "t.csv").write_text("\n".join(["amount,code,gappy,same,fraud", *rows]))
+    with pytest.raises(InputError, match=message):
+        load("hypothyroid", tmp_path / "t.csv", target)
+
+
+def test_labels_typed_several_ways_are_one_class(tmp_path):
+    (tmp_path / "t.csv").write_text("x,Fraud\n1,Yes\n2,yes\n3,Yes \n4,No\n")
+    data = load("hypothyroid", tmp_path / "t.csv", "fraud")
+    assert data.counts.to_dict() == {"No": 1, "Yes": 3} and "Fraud" in " ".join(data.notes)
+    assert data.label("YES") == data.label(True) == "Yes"
+
+
+def test_fetching_checks_what_arrives_and_keeps_what_is_there(tmp_path, monkeypatch):
+    for name in ("good.csv", "bad.csv"):
+        (tmp_path / name).write_bytes(b"a,b\n")
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(course_files, "URL", f"http://127.0.0.1:{server.server_port}/")
+    checksums = {"good.csv": hashlib.sha256(b"a,b\n").hexdigest(), "bad.csv": "0" * 64}
+    monkeypatch.setattr(course_files, "CHECKSUMS", checksums)
+    folder = tmp_path / "data"
+    with pytest.raises(InputError, match=r"Could not download .*bad\.csv"):
+        course_files.fetch(folder)
+    server.shutdown()
+    server.server_close()
+    assert [path.name for path in folder.iterdir()] == ["good.csv"]
+    (folder / "bad.csv").write_text("mine")
+    assert "checksum differs" in course_files.fetch(folder)[1]
+    assert (folder / "bad.csv").read_text() == "mine"

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from lib import AdaBoostM1, DecisionStump, DecisionTree, InputError, RUSBoost, SMOTEBoost, score
+from lib.data.datasets import load
+
+
+def test_two_rounds_worked_by_hand():
+    X, y = np.arange(5.0)[:, None], [1, 1, 0, 0, 1]
+    model = AdaBoostM1(n_estimators=2).fit(X, y)  # wrong on row 4, then on rows 2 and 3 or 0 and 1
+    assert np.allclose(model.estimator_errors_, [1 / 5, 2 / 8])
+    assert np.allclose(model.estimator_weights_, np.log([4, 3]) / 2)
+
+
+@pytest.mark.parametrize("rounded", [False, True])  # rounding makes repeats, which are merged
+def test_it_equals_the_textbook_loop(skewed, rounded):
+    X, y = skewed
+    X = np.sign(X[:, :4]) if rounded else X
+    signs, weights, margins = 2 * y - 1, np.full(len(y), 1 / len(y)), []
+    for _ in range(8):
+        said = DecisionStump().fit(X, signs, weights).predict(X)
+        error = weights[said != signs].sum()
+        alpha = np.log((1 - error) / error) / 2
+        weights = weights * np.exp(-alpha * signs * said)
+        weights /= weights.sum()
+        margins.append(alpha * said)
+    model = AdaBoostM1(n_estimators=8).fit(X, y)
+    assert np.allclose(list(model.staged_decision_function(X)), np.cumsum(margins, axis=0))
+    assert np.allclose(model.decision_function(X), np.sum(margins, axis=0))
+    assert (list(model.staged_predict(X))[-1] == model.predict(X)).all()
+
+
+@pytest.mark.parametrize("data", ["skewed", "three_classes"])
+@pytest.mark.parametrize("stump", [DecisionTree("gini", 1), DecisionTreeClassifier(max_depth=1)])
+def test_with_gini_stumps_it_equals_scikit_learn(request, data, stump):
+    X, y = request.getfixturevalue(data)
+    ours, theirs = AdaBoostM1(stump, 20).fit(X, y), AdaBoostClassifier(n_estimators=20).fit(X, y)
+    assert np.allclose(ours.estimator_errors_, theirs.estimator_errors_)
+    assert (ours.predict(X) == theirs.predict(X)).all()
+
+
+def test_a_learner_that_cannot_take_weights_is_refused(skewed):
+    with pytest.raises(InputError, match="sample_weight"):
+        AdaBoostM1(KNeighborsClassifier()).fit(*skewed)
+
+
+def test_why_it_stopped_is_visible_and_scores_stay_finite(skewed):
+    separable, xor = np.arange(6.0)[:, None], np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    for X, y, n_rounds, kept, reason in [
+        (separable, [0, 0, 0, 0, 1, 1], 50, 1, "no error"),
+        (xor, [0, 1, 1, 0], 50, 0, "no better than chance"),
+        (separable, [0, 0, 1, 1, 0, 0], 5000, 5000, "All 5000 rounds"),
+    ]:
+        model = AdaBoostM1(n_estimators=n_rounds).fit(X, y)
+        assert len(model.estimators_) == kept and reason in model.stop_reason_
+        assert np.isfinite(model.decision_function(X)).all()
+        assert np.allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("booster", [SMOTEBoost, RUSBoost])
+def test_sampling_boosters_do_not_stall_on_abalone(booster):
+    data = load("abalone")
+    model = booster(random_state=0).fit(data.X[::2], data.y[::2])
+    scores = score(data.y[1::2], model.predict(data.X[1::2]), model.predict_proba(data.X[1::2]))
+    assert len(model.estimators_) == 50
+    assert scores["AUPR"] > 0.78 and scores["G-mean"] > 0.84
+
+
+@pytest.mark.parametrize("booster, of_rare", [(SMOTEBoost, False), (RUSBoost, True)])
+def test_each_round_sees_a_fresh_balanced_sample(skewed, booster, of_rare):
+    X, y = skewed
+    seen = []
+
+    class Spy(DecisionTreeClassifier):
+        def fit(self, X, y, sample_weight=None):
+            seen.append((X.sum(), np.bincount(y).tolist()))
+            return super().fit(X, y, sample_weight)
+
+    booster(Spy(max_depth=1), 4, random_state=0).fit(X, y)
+    assert all(counts == [np.sum(y == of_rare)] * 2 for _, counts in seen)
+    assert len({total for total, _ in seen}) == len(seen) >= 4

@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+
+from lib import audit
+from lib.data.datasets import load
+
+
+def test_the_nine_leaks_and_the_repeats_of_part_a(course):
+    data = course("Covid19HDDT.csv")
+    found = audit(data.X, data.y)
+    assert set(found.columns("leak")) == {
+        "province", "city", "elementary_school_count", "kindergarten_count", "university_count",
+        "academy_ratio", "elderly_population_ratio", "elderly_alone_ratio", "nursing_home_count",
+    }  # fmt: skip
+    assert len(set(found.groups)) == len(data.X.drop_duplicates())
+
+
+def test_the_telling_gaps_of_part_b(course):
+    data = course("Covid.csv")
+    found = audit(data.X, data.y)
+    assert "nausea" in found.columns("telling missingness") and not found.columns("leak")
+
+
+@pytest.mark.parametrize("name", ["abalone", "breast-w"])
+def test_clean_data_gives_no_finding(name):
+    data = load(name)
+    assert list(audit(data.X, data.y)) == []
+
+
+def test_a_measurement_that_isolates_one_of_several_classes_is_no_leak():
+    assert audit(*load_iris(return_X_y=True)).columns("leak") == []
+
+
+def test_each_kind_is_found_among_honest_columns():
+    rng, n = np.random.default_rng(0), 2000
+    y = rng.random(n) < 0.05
+    X = pd.DataFrame(
+        {
+            "strong": rng.normal(size=n) + 4 * y,
+            "income": rng.choice(10**7, n, replace=False),
+            "patchy": np.where(rng.random(n) < 0.5, np.nan, 1.0 + rng.random(n)),
+            "refund": y * rng.uniform(5, 90, n),
+            "desk": np.where(y, rng.choice(["b", "d"], n), rng.choice(["a", "c", "e"], n)),
+            "closed": np.where(y, np.nan, rng.random(n)),
+            "survey": np.where(rng.random(n) < np.where(y, 0.1, 0.6), np.nan, rng.random(n)),
+            "country": "NZ",
+            "blank": np.nan,
+            "ref": [f"r{i}" for i in range(n)],
+            "row": rng.permutation(n),
+            "claim_id": rng.choice(10**7, n, replace=False),
+        }
+    )
+    found = audit(X, y)
+    assert found.columns("leak") == ["refund", "desk", "closed"]
+    assert found.columns("telling missingness") == ["closed", "survey"]
+    assert found.columns("constant") == ["country", "blank"]
+    assert found.columns("ID-like") == ["ref", "row", "claim_id"]
+    assert len(found) == 10
+
+
+def test_repeats_are_found_behind_an_id_and_do_not_pass_for_a_leak():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"noise": np.tile(rng.random(100), 12), "row": range(1200)})
+    found = audit(X, np.tile(rng.random(100) < 0.3, 12))
+    assert [finding.kind for finding in found] == ["repeated rows", "ID-like"]
+    assert (found.groups == np.tile(np.arange(100), 12)).all()

@@ -1,0 +1,184 @@
+"""What holds for every classifier."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import lib
+from lib import (
+    SMOTE,
+    AdaBoostM1,
+    DecisionStump,
+    DecisionTree,
+    EasyEnsemble,
+    InputError,
+    OneVsAll,
+    OneVsOne,
+    Resampled,
+    RUSBoost,
+    SMOTEBoost,
+    UnderBagging,
+    score,
+)
+
+SAMPLING = [
+    UnderBagging(random_state=0),
+    SMOTEBoost(n_estimators=15, k_neighbors=2, random_state=0),
+    RUSBoost(n_estimators=15, random_state=0),
+    EasyEnsemble(n_subsets=3, n_estimators=15, random_state=0),
+    Resampled(SMOTE(k_neighbors=2, random_state=0), DecisionTree()),
+]
+MODELS = [
+    DecisionTree(),
+    DecisionTree("entropy"),
+    DecisionStump(),
+    OneVsOne(DecisionTree()),
+    OneVsAll(DecisionTree()),
+    AdaBoostM1(n_estimators=15),
+    *SAMPLING,
+]
+
+
+@pytest.fixture(params=MODELS, ids=lambda model: type(model).__name__)
+def model(request):
+    return clone(request.param)
+
+
+def expected_failures(model):
+    if type(model) not in {type(sampling) for sampling in SAMPLING}:
+        return {}
+    reason = "Repeating rows changes the class sizes, and with them how many rows are drawn."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(MODELS, expected_failed_checks=expected_failures, xfail_strict=True)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_mixed_columns_are_taken_as_they_are(model, mixed):
+    X, y = mixed
+    before = X.copy()
+    assert score(y, model.fit(X, y).predict(X), model.predict_proba(X))["AUC"] > 0.85
+    pd.testing.assert_frame_equal(X, before)
+
+
+@pytest.mark.parametrize("names", [(1, 0), (-1, 1), (True, False), ("z", "a"), ("x", 3)])
+def test_renaming_the_labels_changes_nothing(model, mixed, names):
+    X, y = mixed[0][["size", "flag", "count", "colour"]], mixed[1]  # few values, so many ties
+    renaming = dict(zip(["fraud", "ok"], names, strict=True))
+    renamed = y.map(renaming)
+    first, second = clone(model).fit(X, y), model.fit(X, renamed)
+    assert [renaming[label] for label in first.predict(X)] == second.predict(X).tolist()
+    assert score(y, first.predict(X), first.predict_proba(X)) == pytest.approx(
+        score(renamed, second.predict(X), second.predict_proba(X))
+    )
+
+
+def test_columns_are_matched_by_name(model, mixed):
+    X, y = mixed
+    expected = model.fit(X, y).predict_proba(X)
+    assert (model.predict_proba(X.iloc[:, ::-1].assign(extra=1)) == expected).all()
+    assert (model.predict_proba(X.astype(object)[:9]) == expected[:9]).all()
+    with pytest.raises(InputError, match="colour"):
+        model.predict(X.drop(columns="colour"))
+    with pytest.raises(InputError, match="amount"):
+        model.predict(X.assign(amount="much"))
+
+
+def test_three_classes(model, three_classes):
+    X, y = three_classes
+    proba = model.fit(X, y).predict_proba(X)
+    assert np.allclose(proba.sum(axis=1), 1) and (proba.argmax(axis=1) == model.predict(X)).all()
+    assert score(y, model.predict(X), proba, macro=True)["AUC"] > 0.6
+
+
+@pytest.mark.parametrize(
+    "spoil, message",
+    [
+        (lambda X, y: (X, ["ok"] * len(y)), "only one class, 'ok'"),
+        (lambda X, y: (X[:0], y[:0]), "no rows"),
+        (lambda X, y: (X, [np.nan, *y[1:]]), "missing in 1 of"),
+        (lambda X, y: (X.assign(amount=np.inf), y), "'amount' holds infinity"),
+        (lambda X, y: (X, y, -np.ones(len(y))), "negative"),
+        (lambda X, y: (X, y[1:]), "240 rows but y has 239"),
+        (lambda X, y: (X, np.linspace(0, 1, len(y))), "continuous"),
+        (lambda X, y: (X, np.arange(len(y))), "240 classes"),
+        (lambda X, y: (X[["flag", "flag"]], y), "two columns named 'flag'"),
+    ],
+)
+def test_bad_input_is_named(model, mixed, spoil, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(*spoil(*mixed))
+
+
+@pytest.mark.parametrize(
+    "bad, name",
+    [
+        (DecisionTree("helinger"), "Did you mean 'hellinger'"),
+        (DecisionTree(max_depth=0), "max_depth"),
+        (DecisionTree(max_depth=2.5), "max_depth"),
+        (DecisionTree(min_samples_split=1), "min_samples_split"),
+        (DecisionTree(smoothing=-1), "smoothing"),
+        (DecisionTree(max_features="half"), "max_features"),
+        (DecisionTree(categorical="colour"), "categorical"),
+        (DecisionTree(categorical=["color"]), "Did you mean 'colour'"),
+        (UnderBagging(n_estimators=0), "n_estimators"),
+        (UnderBagging(n_jobs=0), "n_jobs"),
+        (UnderBagging(random_state="x"), "random_state"),
+        (UnderBagging(DecisionTree), "estimator"),
+        (UnderBagging(DecisionTree(max_depth=-1)), "max_depth"),
+        (EasyEnsemble(n_subsets=0), "n_subsets"),
+        (SMOTEBoost(k_neighbors=0), "k_neighbors"),
+        (Resampled(SMOTE(n_synthetic=-1), DecisionTree()), "n_synthetic"),
+        (Resampled(DecisionTree(), SMOTE()), "sampler"),
+    ],
+)
+def test_bad_arguments_are_named(mixed, bad, name):
+    with pytest.raises(InputError, match=name):
+        bad.fit(*mixed)
+
+
+def test_inside_scikit_learns_tools(model, skewed, tmp_path):
+    X, y = skewed
+    folds = cross_validate(make_pipeline(StandardScaler(), model), X, y, cv=2, scoring="roc_auc")
+    assert folds["test_score"].mean() > 0.55
+    calibrated = CalibratedClassifierCV(model, cv=2).fit(X, y)
+    assert calibrated.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.04)
+    joblib.dump(model.fit(X, y), tmp_path / "model")
+    assert (joblib.load(tmp_path / "model", "r").predict_proba(X) == model.predict_proba(X)).all()
+
+
+def test_grid_search_reaches_a_nested_parameter(skewed):
+    model, grid = UnderBagging(DecisionTree(), random_state=0), {"estimator__max_depth": [1, 6]}
+    search = GridSearchCV(model, grid, scoring="roc_auc", cv=3).fit(*skewed)
+    assert search.best_params_ == {"estimator__max_depth": 6}
+
+
+def test_lib_borrows_no_learning_logic():
+    allowed = {"base", "datasets", "exceptions", "model_selection", "neighbors", "utils"}
+    imported = set()
+    for path in Path(lib.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                imported |= {tuple((prefix + alias.name).split(".")) for alias in node.names}
+    assert {name[1] for name in imported if name[0] == "sklearn"} <= allowed
+    assert not {name[0] for name in imported} & {"imblearn", "imbens", "xgboost", "lightgbm"}
+
+
+def test_the_library_loads_neither_matplotlib_nor_papermill():
+    code = "import sys; from lib import *; print({'matplotlib', 'papermill'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.pipeline import make_pipeline
+from imblearn.under_sampling import RandomUnderSampler
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import LogisticRegression
+
+from lib import SMOTE, DecisionTree, InputError, Resampled
+
+
+@pytest.mark.parametrize("shape", [(300, 4), (4000, 14)])  # one for each neighbour search
+def test_new_rows_lie_between_a_seed_and_one_of_its_nearest_in_class(shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=shape) * 10.0 ** np.arange(shape[1]), rng.random(shape[0]) < 0.3
+    smote = SMOTE(k_neighbors=3, random_state=0)
+    X_new, y_new = smote.fit_resample(X, y)
+    assert (X_new[: len(X)] == X).all() and (y_new[: len(X)] == y).all()
+    assert y_new.mean() == 0.5 and y_new[len(X) :].all()
+    seeds, neighbours = smote.parents_.T
+    steps = (X_new[len(X) :] - X[seeds]) / (X[neighbours] - X[seeds])
+    assert np.allclose(steps, steps[:, :1]) and 0 <= steps.min() < 0.1 and 0.9 < steps.max() < 1
+    scaled = X / X.std(axis=0)
+    nearest = np.flatnonzero(y)[cdist(scaled[seeds], scaled[y]).argsort(axis=1)[:, 1:4]]
+    assert (nearest == neighbours[:, None]).any(axis=1).all()
+    assert np.ptp(np.bincount(seeds, minlength=len(y))[y]) == 1
+
+
+def test_integer_columns_are_not_truncated():
+    X = np.array([[4, 10], [5, 11]] + [[0, 0]] * 20)
+    for given in (X, pd.DataFrame(X)):
+        new = np.asarray(SMOTE(None, 1, 0).fit_resample(given, [1, 1] + [0] * 20)[0])[22:]
+        assert ((new[:, 0] > 4) & (new[:, 0] < 5)).all() and np.allclose(new[:, 1], new[:, 0] + 6)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_one_hot_columns_keep_exactly_one_level(scaled):
+    rng = np.random.default_rng(0)
+    hot = np.eye(3)[rng.integers(3, size=60)]
+    hot = (hot - hot.mean(axis=0)) / hot.std(axis=0) if scaled else hot
+    X = np.column_stack([hot, rng.normal(size=60)])
+    new = SMOTE(random_state=0).fit_resample(X, np.arange(60) < 8)[0]
+    assert {tuple(row) for row in new[:, :3]} == {tuple(row) for row in hot}
+
+
+def test_a_frame_keeps_its_columns_levels_and_gaps(mixed):
+    X, y = mixed
+    X_new, y_new = SMOTE(random_state=0).fit_resample(X, y)
+    assert y_new.name == "verdict" and y_new.value_counts().nunique() == 1
+    expected = X.reset_index(drop=True).astype({"count": float})
+    pd.testing.assert_frame_equal(X_new[: len(X)], expected)
+    assert set(X_new["colour"][len(X) :]) == {"red"}
+
+
+def test_every_smaller_class_grows():
+    X, y = np.random.default_rng(0).normal(size=(113, 2)), np.repeat([0, 1, 2], [100, 6, 7])
+    assert np.bincount(SMOTE().fit_resample(X, y)[1]).tolist() == [100, 100, 100]
+    assert np.bincount(SMOTE(20).fit_resample(X, y)[1]).tolist() == [100, 16, 17]
+    assert (SMOTE(0).fit_resample(X, y)[0] == X).all()
+    with pytest.raises(InputError, match="Class 1 has 6 rows.*k_neighbors=6"):
+        SMOTE(k_neighbors=6).fit_resample(X, y)
+
+
+def test_ours_and_imbalanced_learns_parts_fit_together(skewed):
+    X, y = skewed
+    piped = make_pipeline(SMOTE(random_state=0), DecisionTree()).fit(X, y)
+    wrapped = Resampled(SMOTE(random_state=0), DecisionTree()).fit(X, y)
+    assert np.allclose(piped.predict_proba(X), wrapped.predict_proba(X))
+    for sampler in (RandomUnderSampler(random_state=0), RandomOverSampler(random_state=0)):
+        by_hand = LogisticRegression().fit(*sampler.fit_resample(X, y))
+        wrapped = Resampled(sampler, LogisticRegression()).fit(X, y)
+        assert np.allclose(wrapped.predict_proba(X), by_hand.predict_proba(X))
+
+
+def test_columns_declared_categorical_are_not_blended():
+    X = np.random.default_rng(0).integers(2, 7, (200, 2))
+    model = Resampled(SMOTE(random_state=0), DecisionTree(categorical="all"))
+    root = model.fit(X, np.arange(200) < 12).estimator_.to_dict()
+    assert set(root["branches"]) == {2, 3, 4, 5, 6}

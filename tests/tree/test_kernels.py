@@ -1,0 +1,140 @@
+"""The compiled search against a naive one written from the definitions."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lib import AdaBoostM1, DecisionTree, UnderBagging
+
+
+def naive_gain(criterion, branches):
+    """`branches` is (n_branches, n_classes) of weights."""
+    totals = branches.sum(axis=0)
+    if criterion == "hellinger":
+        distances = []
+        for label in np.flatnonzero(totals):
+            own, rest = branches[:, label], np.delete(branches, label, axis=1).sum(axis=1)
+            distances.append(np.linalg.norm(np.sqrt(own / own.sum()) - np.sqrt(rest / rest.sum())))
+        return max(distances)
+
+    def impurity(weights):
+        p = weights[weights > 0] / weights.sum()
+        return {"entropy": -p @ np.log2(p), "gini": 1 - p @ p, "error": 1 - p.max()}[criterion]
+
+    return impurity(totals) - sum(b.sum() * impurity(b) for b in branches) / totals.sum()
+
+
+def naive_partitions(values, multiway):
+    missing, levels = np.isnan(values), np.unique(values[~np.isnan(values)])
+    if multiway:
+        yield [values == level for level in levels] + [missing]
+        return
+    yield [~missing, missing]
+    for level in levels[1:]:
+        yield [values < level, (values >= level) | missing]
+        yield [(values < level) | missing, values >= level]
+
+
+def naive_best_gain(criterion, X, y, weights, multiway):
+    gains = [
+        naive_gain(
+            criterion, np.array([np.bincount(y[s], weights[s], 4) for s in sides if s.any()])
+        )
+        for column in range(X.shape[1])
+        for sides in naive_partitions(X[:, column], column in multiway)
+        if sum(side.any() for side in sides) > 1
+    ]
+    return max(gains, default=None)
+
+
+def route(entry, X, rows):
+    """(child entry, its rows), read from `to_dict` alone."""
+    values = X[rows, entry["attribute"]]
+    if "branches" in entry:
+        for level, child in entry["branches"].items():
+            yield child, rows[np.isnan(values) if level is None else values == level]
+    else:
+        left = np.where(np.isnan(values), entry.get("missing") == "left", values < entry["value"])
+        yield from [(entry["left"], rows[left]), (entry["right"], rows[~left])]
+
+
+@st.composite
+def tables(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n_rows, n_columns = draw(st.sampled_from([2, 3, 9, 40, 90])), draw(st.integers(1, 3))
+    n_values = draw(st.lists(st.sampled_from([1, 2, 5, 50, 999]), min_size=3, max_size=3))
+    X = rng.integers(0, n_values[:n_columns], (n_rows, n_columns)) - 2.0
+    X[rng.random(X.shape) < draw(st.sampled_from([0, 0, 0.2, 0.9]))] = np.nan
+    y = rng.integers(0, draw(st.integers(2, 4)), n_rows)
+    y[:2] = 0, 1
+    weights = draw(
+        st.sampled_from([np.ones(n_rows), rng.random(n_rows), rng.integers(0, 3, n_rows)])
+    )
+    weights[0] = 1
+    multiway = draw(st.lists(st.integers(0, n_columns - 1), max_size=1))
+    return draw(st.sampled_from([X, np.asfortranarray(X)])), y, weights * 1.0, multiway
+
+
+@settings(max_examples=100)
+@pytest.mark.parametrize("criterion", ["hellinger", "entropy", "gini", "error"])
+@given(table=tables())
+def test_every_node_holds_the_best_split_that_a_naive_search_finds(criterion, table):
+    X, y, weights, multiway = table
+    tree = DecisionTree(criterion, categorical=multiway, smoothing=0).fit(X, y, weights)
+    proba, pending = tree.predict_proba(X), [(tree.to_dict(), np.flatnonzero(weights))]
+    while pending:
+        entry, rows = pending.pop()
+        is_pure = len(set(y[rows])) == 1
+        best = (
+            None
+            if is_pure
+            else naive_best_gain(criterion, X[rows], y[rows], weights[rows], multiway)
+        )
+        assert ("label" in entry) == (best is None)
+        if best is None:
+            shares = np.bincount(y[rows], weights[rows], 4)[tree.classes_] / weights[rows].sum()
+            assert np.allclose(proba[rows], shares)
+            continue
+        children = list(route(entry, X, rows))
+        branches = np.array([np.bincount(y[part], weights[part], 4) for _, part in children])
+        assert naive_gain(criterion, branches) == pytest.approx(best, abs=2e-6)
+        pending += children
+
+
+@settings(max_examples=150)
+@given(table=tables(), depth=st.sampled_from([None, 1, 2, 3]), extreme=st.booleans())
+def test_awkward_tables_give_valid_probabilities(table, depth, extreme):
+    X, y, weights, multiway = table
+    if extreme:
+        X, weights = X * 1e305, weights * 10.0 ** -(np.arange(len(y)) * 40 % 330)
+    tree = DecisionTree(max_depth=depth, categorical=multiway, max_features=1, random_state=0)
+    unseen = np.vstack([X, X[::-1] / 3, np.full_like(X, np.nan)])
+    models = [UnderBagging(tree, 3, 0), AdaBoostM1(tree, 3), tree]
+    fitted = [pickle.loads(pickle.dumps(model.fit(X, y, weights))) for model in models]
+    for model in [*fitted, tree.prune(X[::2], y[::2])]:
+        proba = model.predict_proba(unseen)
+        assert (proba >= 0).all() and np.allclose(proba.sum(axis=1), 1)
+        assert (model.classes_[proba.argmax(axis=1)] == model.predict(unseen)).all()
+
+
+@pytest.mark.parametrize("n_close", [50, 5000])
+def test_values_that_differ_only_in_their_last_bits_are_sorted(n_close):
+    steps = np.random.default_rng(0).permutation(n_close)
+    X, y = 1 + steps[:, None] * 2.0**-52, steps >= 17
+    tree = DecisionTree().fit(X, y)
+    assert tree.depth_ == 1 and (tree.predict(X) == y).all()
+
+
+@pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the checked run")
+def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", __file__]
+    done = subprocess.run(command, env=checked, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:]
+    assert list(tmp_path.rglob("*.nbc")), "the kernels were not compiled afresh"

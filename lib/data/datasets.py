@@ -154,3 +154,9 @@ def _match(wanted: Any, known: list, what: str) -> Any:
         if len(matches) == 1:
             return matches[0]
     raise InputError(f"{wanted!r} is not {what}. {near_matches(wanted, known)}")
+
+
+def published(part: str) -> pd.DataFrame:
+    """Other people's figures, by row name. data/published.csv gives the source of each."""
+    table = pd.read_csv(SOURCES / "data" / "published.csv", index_col="Row")
+    return table[table["Part"] == part].drop(columns=["Source", "Part"]).dropna(axis=1)

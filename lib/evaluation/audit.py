@@ -106,9 +106,11 @@ def _is_serial(name: Any, values: NDArray) -> bool:
 
 def _leak(data: TrainingSet, position: int, distinct: NDArray, focus: int) -> Finding | None:
     values, encoder = data.rows.matrix[:, [position]], data.rows.encoder
-    is_coded = encoder.multiway[position] or len(pd.unique(values[:, 0])) <= FEW_VALUES
+    levels = pd.unique(values[:, 0])
+    is_few = len(levels) <= FEW_VALUES
+    is_coded = encoder.multiway[position] or (is_few and not (levels % 1 > 0).any())
     # A many-valued column would otherwise be credited for remembering repeated rows.
-    rows = np.arange(len(values)) if len(pd.unique(values[:, 0])) <= FEW_VALUES else distinct
+    rows = np.arange(len(values)) if is_few else distinct
     rows = np.random.default_rng(0).permutation(rows)
     rows = rows[np.argsort(data.labels[rows], kind="stable")]  # alternate rows are then stratified
     values, truth = values[rows], data.labels[rows]

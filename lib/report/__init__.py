@@ -1,0 +1,1 @@
+"""Notebook helpers, the runner, the renderer and the command line."""

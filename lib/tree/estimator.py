@@ -105,10 +105,10 @@ class DecisionTree(Classifier):
         self._check_fitted()
         return export.to_text(self.tree_, self._encoder, self._classes, max_depth)
 
-    def nodes(self, max_depth: int | None = None) -> list[export.Node]:
-        """The nodes, depth first."""
+    def nodes(self, max_depth: int | None = None, digits: int = 12) -> list[export.Node]:
+        """The nodes, depth first, with thresholds worded to `digits` significant digits."""
         self._check_fitted()
-        return list(export.walk(self.tree_, self._encoder, self._classes, max_depth))
+        return list(export.walk(self.tree_, self._encoder, self._classes, max_depth, digits))
 
     def _check_parameters(self) -> None:
         if not isinstance(self.criterion, str) or self.criterion not in CRITERIA:

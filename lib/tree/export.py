@@ -28,7 +28,7 @@ class Node:
     gain: float
 
 
-def walk(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None) -> Iterator[Node]:
+def walk(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None, digits: int = 12) -> Iterator[Node]:
     """The nodes depth first, each before its children."""
     labels = classes.by_rarity.tolist()
     pending: list[tuple] = [(0, None, 0, None, "")]
@@ -42,10 +42,10 @@ def walk(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None) 
         )  # fmt: skip
         if depth != max_depth:
             for child in reversed(children):
-                pending.append((child, at, depth + 1, *_branch(tree, encoder, at, child)))
+                pending.append((child, at, depth + 1, *_branch(tree, encoder, at, child, digits)))
 
 
-def _branch(tree: Tree, encoder: Encoder, at: int, child: int) -> tuple[Any, str]:
+def _branch(tree: Tree, encoder: Encoder, at: int, child: int, digits: int) -> tuple[Any, str]:
     node = tree.nodes[at]
     if np.isnan(node["threshold"]):
         level = encoder.decode(node["column"], tree.nodes["level"][child])
@@ -55,7 +55,9 @@ def _branch(tree: Tree, encoder: Encoder, at: int, child: int) -> tuple[Any, str
     if np.isinf(node["threshold"]):
         return key, ("is present", "is missing")[side]
     value = encoder.decode(node["column"], node["threshold"])
-    shown = f"{value:.12g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    shown = str(value).removesuffix(" 00:00:00")
+    if isinstance(value, float):  # never round away the whole part
+        shown = f"{value:.{min(max(digits, len(str(int(value))) + 1), 17)}g}"
     return key, f"{'<≥'[side]} {shown}" + (" or missing" if node["missing_branch"] == side else "")
 
 

@@ -1,0 +1,77 @@
+"""One look for every figure, in Okabe and Ito's colour-blind-safe palette."""
+
+import math
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+WIDTH = 8.0  # inches
+GREY = "#6b6b6b"
+_MINORITY, _MAJORITY = ("#D55E00", "^"), ("#0072B2", "o")
+_BETWEEN = [("#009E73", "s"), ("#CC79A7", "D"), ("#E69F00", "v"), ("#56B4E9", "P"), (GREY, "X")]
+# Models never take the minority's or the majority's colour.
+_MODELS = [
+    ("#222222", "o", "-"),
+    ("#E69F00", "s", "--"),
+    ("#009E73", "D", "-."),
+    ("#CC79A7", "v", ":"),
+    ("#56B4E9", "P", "-"),
+]
+
+matplotlib.rcParams.update(
+    {
+        "font.size": 9.5,
+        "axes.titlesize": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "grid.color": "#e6e6e6",
+        "legend.frameon": False,
+        "lines.linewidth": 1.5,
+        "lines.markersize": 4.5,
+        "text.parse_math": False,  # a column may be called "$ spent"
+    }
+)
+
+
+def class_looks(y: pd.Series) -> dict[Any, dict]:
+    """Each class's colour and marker, rarest first. The rarest is always a vermilion triangle."""
+    labels = y.value_counts(sort=False).sort_values(kind="stable").index.tolist()
+    between = [_BETWEEN[i % len(_BETWEEN)] for i in range(len(labels) - 2)]
+    looks = zip(labels, [_MINORITY, *between, _MAJORITY], strict=True)
+    return {label: {"color": colour, "marker": marker} for label, (colour, marker) in looks}
+
+
+def model_look(position: int) -> dict:
+    return dict(zip(("color", "marker", "linestyle"), _MODELS[position % len(_MODELS)], strict=True))
+
+
+def panels(
+    n_panels: int, height: float, per_row: int = 4, width: float = WIDTH, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with this many panels, each row `height` inches high."""
+    n_columns = min(n_panels, per_row)
+    n_rows = math.ceil(n_panels / n_columns)
+    figure = Figure((width, height * n_rows), layout="constrained")
+    axes = figure.subplots(n_rows, n_columns, squeeze=False, **shared).ravel().tolist()
+    for spare in axes[n_panels:]:
+        spare.remove()
+    return figure, axes[:n_panels]
+
+
+def legend_above(figure: Figure, handles: list, labels: list, title: str | None = None) -> None:
+    """Labels are passed by hand, as matplotlib would drop one that starts with an underscore."""
+    names = [short(label, 44) for label in labels]
+    per_row = max(90 // (max(map(len, names)) + 7), 1)
+    figure.legend(handles, names, loc="outside upper center", ncols=per_row, title=title)
+
+
+def short(name: Any, width: int = 28) -> str:
+    """One line of at most `width` characters, keeping both ends."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= width else f"{text[: width - 8]}…{text[-7:]}"

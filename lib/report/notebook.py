@@ -1,0 +1,123 @@
+"""What a notebook reports through: checked parameters in, numbered exhibits and files out."""
+
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from lib.data import datasets
+from lib.data.locations import home
+from lib.evaluation.runs import Runs
+from lib.report import catalog, display, prose
+from lib.report.store import Bundle, to_json
+
+_LIBRARIES = ["imbalance-report", "numpy", "numba", "pandas", "scipy", "scikit-learn", "matplotlib"]
+
+
+class Report:
+    """Checks the parameters in `namespace`, and holds every file back until `finish`."""
+
+    def __init__(self, notebook: str, namespace: dict[str, Any], chapter: str = "") -> None:
+        self.name, self.chapter = catalog.resolve(notebook), chapter and f"{chapter}."
+        defaults = catalog.defaults(self.name)
+        for cell in namespace.get("In", []):
+            if cell.startswith("# Parameters\n"):  # papermill's, which only warns of a misspelling
+                catalog.refuse_unknown(catalog.assigned(cell), defaults, self.name)
+        self.parameters = {
+            name: catalog.checked(name, namespace[name], default, self.name)
+            for name, default in defaults.items()
+        }
+        namespace.update(self.parameters)
+        self.data: dict[str, str] = {}
+        self.files: dict[str, bytes] = {}
+        self.summary: dict[str, Any] = {"notices": []}
+        self.exhibits: dict[str, list] = {"Table": [], "Figure": []}
+        self.headline: Any = None
+
+    def load(self, name: str, data_path: Any = None, target: Any = None) -> datasets.Dataset:
+        """Load a data set, record its checksum, and say so if it stands in for another."""
+        data = datasets.load(name, None if data_path is None else str(data_path), target)
+        self.data[data.name] = data.fingerprint
+        if data.notice:
+            self.summary["notices"].append(data.notice)
+            display.say(f"> **Open data.** {data.notice}")
+        return data
+
+    def reserve_findings(self) -> None:
+        """Keep this place for the findings, which `finish` fills in."""
+        self.headline = display.say("*The findings appear here after the last cell.*", display_id=True)
+
+    def _numbered(self, kind: str, identity: str, caption: str) -> str:
+        seen = self.exhibits[kind]
+        if identity not in seen:  # running a cell again keeps its number
+            seen.append(identity)
+        return f"**{kind} {self.chapter}{seen.index(identity) + 1}.** {caption}"
+
+    def table(
+        self,
+        table: Runs | pd.DataFrame,
+        caption: str,
+        metrics: list[str] | None = None,
+        most_rows: int = 40,
+        headline: bool = False,
+    ) -> None:
+        """Show runs as mean ± standard deviation, or a frame as it is."""
+        table = prose.score_table(table, metrics) if isinstance(table, Runs) else table
+        if len(table) > most_rows:
+            caption += f" These are the first {most_rows} of {len(table):,} rows."
+        text = prose.markdown_table(table.head(most_rows))
+        caption = self._numbered("Table", caption, caption)
+        display.show_table(text, caption)
+        if headline:
+            self.summary["table"] = {"table": text, "caption": caption}
+
+    def figure(self, figure: Figure, name: str, alt: str, finding: str, headline: bool = False) -> None:
+        """Show a figure; its caption is the finding, then `alt`, which says what is drawn."""
+        path, caption = f"figures/{name}.png", self._numbered("Figure", name, f"{finding} {alt}")
+        self.files[path] = display.to_png(figure)
+        display.show_figure(self.files[path], caption, alt)
+        if headline:
+            self.summary["figure"] = {"path": path, "caption": caption, "alt": alt}
+
+    def save(self, table: Runs | pd.DataFrame, name: str) -> None:
+        """Keep result/<name>.csv; for runs, <name>_results.csv and the <name>_runs.csv behind it."""
+        if isinstance(table, Runs):
+            self.save(table.summary(), f"{name}_results")
+            self.save(table.table, f"{name}_runs")
+        else:
+            text = table.map(_cell).to_csv(index=False, lineterminator="\n")
+            self.files[f"result/{name}.csv"] = text.encode()
+
+    def finish(self, *findings: str) -> None:
+        """Put the findings at the top, and write all files."""
+        self.summary["findings"] = [finding for finding in findings if finding]
+        if self.headline:
+            bullets = "\n".join(f"- {finding}" for finding in self.summary["findings"])
+            self.headline.update(display.markdown("**Findings**", bullets), raw=True)
+        self.files[f"result/{self.name}.json"] = to_json(self.summary)
+        parameters = dict(self.parameters)
+        if parameters.get("data_path"):  # the checksum identifies the file; its folder is private
+            parameters["data_path"] = Path(str(parameters["data_path"])).name
+        entry = {
+            "parameters": parameters,
+            "data": self.data,
+            "versions": {library: version(library) for library in _LIBRARIES},
+            "files": sorted(self.files),
+        }
+        bundle, chosen = Bundle({self.name: entry}, self.files), os.environ.get("IMBALANCE_OUT")
+        folder = Path(chosen) if chosen else bundle.destination()
+        bundle.save(folder)
+        if not chosen and folder != home():
+            display.say(f"This run's tables and figures are in `runs/{folder.name}/`.")
+
+
+def _cell(value: Any) -> Any:
+    """Rounded, so that last bits do not differ between machines; and never a spreadsheet formula."""
+    if isinstance(value, float):
+        return round(value, 6) + 0.0
+    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@](?![\d.]+$)", value)
+    return f"'{value}" if is_formula else value

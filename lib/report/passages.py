@@ -1,0 +1,84 @@
+"""Passages that several notebooks share."""
+
+from typing import Any
+
+import pandas as pd
+
+from lib import plots
+from lib.data.datasets import Dataset
+from lib.evaluation.audit import IDENTIFIER, LEAK, Audit
+from lib.evaluation.runs import Runs
+from lib.report.display import say
+from lib.report.notebook import Report
+from lib.report.prose import bounds, counted, names, plain, quoted
+
+
+def introduce(report: Report, data: Dataset, figure_name: str) -> None:
+    """Size, gaps, the minority and the always-majority baseline, with the class balance."""
+    counts, n_rows, n_empty = data.counts, len(data.y), data.X.isna().to_numpy().sum()
+    credit = f" Source: {data.credit}." if data.credit else ""
+    say(
+        f"{quoted(data.name)} has {n_rows:,} rows, {counted(data.X.shape[1], 'feature column')} and "
+        f"{counted(n_empty, 'empty cell') if n_empty else 'no empty cells'}. The target "
+        f"{quoted(data.y.name)} has {len(counts)} classes. Always answering "
+        f"{quoted(counts.index[-1])} is right {counts.iloc[-1] / n_rows:.1%} of the time and finds "
+        f"no row of any other class, so accuracy alone says little.{credit}",
+        "" if data.credit else " ".join(map(plain, data.notes)),
+    )
+    report.figure(
+        plots.class_balance(data.y),
+        figure_name,
+        "Bars show the rows in each class.",
+        f"The smallest class is {quoted(data.minority)}, with {counted(counts.iloc[0], 'row')} "
+        f"({counts.iloc[0] / n_rows:.1%}).",
+    )
+
+
+def show_audit(report: Report, found: Audit, name: str, most_rows: int = 12) -> None:
+    table = found.to_frame()
+    report.save(table, name)
+    if not found:
+        say("The audit finds no leak, repeated row, telling gap, or constant or ID-like column.")
+        return
+    caption = f"What the audit finds (also in `result/{name}.csv`)."
+    report.table(table, caption, most_rows=most_rows)
+
+
+def left_out(found: Audit) -> str:
+    """A finding for the top of a notebook that drops leaking and ID-like columns."""
+    leaks, identifiers = found.columns(LEAK), found.columns(IDENTIFIER)
+    sentences = [f"**Left out as suspected leaks of the label:** {names(leaks)}."] * bool(leaks)
+    sentences += [f"Left out as identifiers: {names(identifiers)}."] * bool(identifiers)
+    return " ".join(sentences)
+
+
+def differences(runs: Runs, pairs: dict[str, tuple], metrics: list[str]) -> pd.DataFrame:
+    """A row of paired differences for each named (first, second); a star marks a clear one."""
+
+    def cell(first: Any, second: Any, metric: str) -> str:
+        difference = runs.compare(first, second, metric)
+        return bounds(difference) + " *" * abs(difference.sign)
+
+    rows = [[name, *(cell(*pair, metric) for metric in metrics)] for name, pair in pairs.items()]
+    return pd.DataFrame(rows, columns=["Difference", *metrics])
+
+
+def beside(rows: dict[str, Any], metrics: list[str]) -> pd.DataFrame:
+    """Published and measured rows in one table. A table of runs counts by its means."""
+    means = {
+        name: row[metrics].mean() if isinstance(row, pd.DataFrame) else row[metrics]
+        for name, row in rows.items()
+    }
+    return pd.DataFrame(means).T.rename_axis("Source")
+
+
+def column_types(X: pd.DataFrame) -> pd.DataFrame:
+    kinds = {"i": "whole number", "f": "number", "M": "date"}
+    return pd.DataFrame(
+        {
+            "Column": X.columns,
+            "Read as": [kinds.get(dtype.kind, "text") for dtype in X.dtypes],
+            "Distinct values": X.nunique().to_numpy(),
+            "Empty cells": X.isna().sum().to_numpy(),
+        }
+    )

@@ -42,12 +42,16 @@ class Runs:
     keys: list[str]
 
     @classmethod
-    def stack(cls, parts: dict[Any, "Runs"], name: str) -> "Runs":
-        """Join several sets of runs under a new first key."""
-        keys = [name, *next(iter(parts.values())).keys]
+    def stack(cls, parts: dict[Any, "Runs"], name: str, last: bool = False) -> "Runs":
+        """Join several sets of runs under a new first, or last, key."""
+        shared = next(iter(parts.values())).keys
+        keys = [*shared, name] if last else [name, *shared]
         tables = [runs.table.assign(**{name: value}) for value, runs in parts.items()]
         table = pd.concat(tables, ignore_index=True)
-        return cls(table[[name, *table.columns.drop(name)]], keys)
+        return cls(table[[*keys, *table.columns.drop(keys)]], keys)
+
+    def __add__(self, other: "Runs") -> "Runs":
+        return Runs(pd.concat([self.table, other.table], ignore_index=True), self.keys)
 
     @property
     def metrics(self) -> list[str]:

@@ -11,6 +11,11 @@ from lib.data.locations import SOURCES
 from lib.errors import InputError, near_matches
 
 OVERVIEW = "00_overview"
+COURSE_FILES = {
+    "01_part_a_hddt": "Covid19HDDT.csv",
+    "02_part_b1_bagging": "Covid.csv",
+    "04_bonus": "Covid.csv",
+}
 TEXT_PARAMETERS = {"data_path", "target", "positive"}
 Rule = tuple[Callable[[Any], bool], str]
 

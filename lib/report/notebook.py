@@ -63,17 +63,20 @@ class Report:
         caption: str,
         metrics: list[str] | None = None,
         most_rows: int = 40,
-        headline: bool = False,
     ) -> None:
         """Show runs as mean ± standard deviation, or a frame as it is."""
         table = prose.score_table(table, metrics) if isinstance(table, Runs) else table
         if len(table) > most_rows:
             caption += f" These are the first {most_rows} of {len(table):,} rows."
         text = prose.markdown_table(table.head(most_rows))
-        caption = self._numbered("Table", caption, caption)
-        display.show_table(text, caption)
-        if headline:
-            self.summary["table"] = {"table": text, "caption": caption}
+        display.show_table(text, self._numbered("Table", caption, caption))
+
+    def keep_headline_table(
+        self, table: Runs | pd.DataFrame, caption: str, metrics: list[str] | None = None
+    ) -> None:
+        """The table by which the overview presents this notebook."""
+        table = prose.score_table(table, metrics) if isinstance(table, Runs) else table
+        self.summary["table"] = {"table": prose.markdown_table(table), "caption": caption}
 
     def figure(self, figure: Figure, name: str, alt: str, finding: str, headline: bool = False) -> None:
         """Show a figure; its caption is the finding, then `alt`, which says what is drawn."""

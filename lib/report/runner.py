@@ -1,43 +1,36 @@
-"""Run notebooks with papermill, aside, and publish their results only if all succeed."""
+"""From settings to a finished report, which replaces the last one only if every step succeeds."""
 
-import logging
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
-from tqdm import tqdm
-
-from lib.errors import InputError
-from lib.report import catalog, render
+from lib.report.catalog import OVERVIEW
+from lib.report.execution import Executor
+from lib.report.render import render
 from lib.report.store import Bundle, read_manifest
 
-# The kernel must be this environment's, and must not import a `lib` from its working directory.
-_KERNEL_ENVIRONMENT = {"JUPYTER_PREFER_ENV_PATH": "1", "PYTHONSAFEPATH": "1"}
 
-
-def run(settings: dict[str, dict[str, Any]], out: Path | None) -> Path:
+def run(settings: dict[str, dict[str, Any]], out: Path | None, n_jobs: int) -> Path:
     """Run each named notebook with its parameters; return the folder that holds the report."""
-    os.environ.update(_KERNEL_ENVIRONMENT)
-    parts = {name: given for name, given in settings.items() if name != catalog.OVERVIEW}
-    with tempfile.TemporaryDirectory(prefix="imbalance-") as scratch:
-        fresh = _run_parts(parts, Path(scratch))
+    import lib.tree.kernels  # noqa: F401  Compiles once here, rather than in every kernel.
+
+    with tempfile.TemporaryDirectory(prefix="imbalance-") as name:
+        scratch = Path(name)
+        executor = Executor(scratch, n_jobs)
+        fresh = executor.run({name: given for name, given in settings.items() if name != OVERVIEW})
         folder = out or fresh.destination()
-        whole = Bundle.load(folder, without=settings) | fresh
-        if catalog.OVERVIEW in {*settings, *read_manifest(folder)}:
-            whole.save(Path(scratch, catalog.OVERVIEW))
-            fresh |= _execute(catalog.OVERVIEW, {}, Path(scratch))
-        shown = {
-            name: fresh.files.get(path := f"notebooks/{name}.ipynb") or (folder / path).read_bytes()
-            for name in catalog.notebooks()
-            if name in fresh.entries or (name in whole.entries and (folder / f"notebooks/{name}.ipynb").exists())
+        names = sorted({*settings, *read_manifest(folder)})
+        if OVERVIEW in names:
+            (Bundle.load(folder, without=settings) | fresh).save(scratch / OVERVIEW)
+            fresh |= executor.run({OVERVIEW: {}})
+        paths = [f"notebooks/{name}.ipynb" for name in names]
+        notebooks = {
+            Path(path).stem: fresh.files.get(path) or (folder / path).read_bytes()
+            for path in paths
+            if path in fresh.files or (folder / path).exists()
         }
-        fresh.files |= render.render(shown, Path(scratch))
+        print("Rendering HTML and PDF", file=sys.stderr)
+        fresh.files |= render(notebooks, scratch)
         fresh.save(folder)
     return folder

@@ -73,6 +73,11 @@ class Runs:
         table = self.table.rename(columns={old: new for new, old in renamed.items()})
         return Runs(table[[*self.keys, *BOOKKEEPING, *metrics]], self.keys)
 
+    def ranked(self, metric: str) -> "Runs":
+        """With the configurations in order of their mean, best first."""
+        means = self.table.groupby(self.keys)[metric].transform("mean").round(12)
+        return Runs(self.table.loc[(-means).sort_values(kind="stable").index], self.keys)
+
     def of(self, key: Any) -> pd.DataFrame:
         """One configuration's rows, in the order of the splits."""
         values = key if isinstance(key, tuple) else (key,)

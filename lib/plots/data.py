@@ -32,7 +32,10 @@ def histograms(X: pd.DataFrame, y: pd.Series) -> Figure:
             values, edges = column.clip(low, high), np.histogram_bin_edges([low, high], 24)
         else:
             levels = column.value_counts().index[:6]
-            values, edges = pd.Series(levels.get_indexer(column), X.index), np.arange(-0.5, len(levels))
+            values, edges = (
+                pd.Series(levels.get_indexer(column), X.index),
+                np.arange(-0.5, len(levels)),
+            )
             names = [short(level, 10) for level in levels]
             ax.set_xticks(range(len(levels)), names, rotation=45 * (len("".join(names)) > 12))
         handles = []
@@ -56,7 +59,15 @@ def correlations(matrix: pd.DataFrame) -> Figure:
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]
         colour = "white" if abs(value) > 0.65 else "black"
-        ax.text(column, row, f"{value:.2f}".replace("-", "−"), ha="center", va="center", c=colour, size=8.5)
+        ax.text(
+            column,
+            row,
+            f"{value:.2f}".replace("-", "−"),
+            ha="center",
+            va="center",
+            c=colour,
+            size=8.5,
+        )
     names = [short(name, 22) for name in matrix]
     ax.set_xticks(range(len(values)), names[:-1], rotation=35, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(values)), names[1:])
@@ -74,7 +85,9 @@ def empty_cells(X: pd.DataFrame, y: pd.Series) -> Figure:
     figure, (ax,) = panels(1, 1.1 + 0.18 * len(shares), width=6.5)
     rows = range(len(shares))
     ax.hlines(rows, shares.min(axis=1), shares.max(axis=1), color=GREY, linewidth=0.8)
-    handles = [ax.plot(shares[label], rows, ls="", ms=6, **look)[0] for label, look in looks.items()]
+    handles = [
+        ax.plot(shares[label], rows, ls="", ms=6, **look)[0] for label, look in looks.items()
+    ]
     ax.set_yticks(rows, [short(name, 32) for name in shares.index], size=8.5)
     ax.set(xlabel="Rows of the class in which the cell is empty", ylim=(-0.7, len(shares) - 0.3))
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))

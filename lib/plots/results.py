@@ -27,7 +27,9 @@ def trends(runs: Runs, metrics: list[str], xlabel: str, to_scale: bool = False) 
             means, spreads = line[f"{metric} Mean"], line[f"{metric} STD"].fillna(0)
             handles.append(ax.errorbar(x, means, spreads, elinewidth=0.8, **model_look(position)))
         if not to_scale:
-            ax.set_xticks(range(len(steps)), [str(step).replace("unpruned", "none") for step in steps])
+            ax.set_xticks(
+                range(len(steps)), [str(step).replace("unpruned", "none") for step in steps]
+            )
         ax.set(title=metric, xlabel=xlabel)
         ax.grid(axis="y")
     legend_above(figure, handles, [name for name, _ in lines])
@@ -85,7 +87,9 @@ def confusions(matrices: dict[str, pd.DataFrame]) -> Figure:
         for row, column in np.argwhere(counts > 0) if size <= 14 else []:
             count, colour = counts[row, column], "white" if shares[row, column] > 0.55 else "black"
             text = f"{count:,.{int(count < 100)}f}"
-            ax.text(column, row, text, ha="center", va="center", c=colour, size=8.5 - 1.5 * (size > 7))
+            ax.text(
+                column, row, text, ha="center", va="center", c=colour, size=8.5 - 1.5 * (size > 7)
+            )
         shown = range(0, size, 1 + size // 30)
         names = [short(matrix.index[i], 18) for i in shown]
         is_crowded = len("".join(names)) * len(matrices) > 44

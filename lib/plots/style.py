@@ -48,7 +48,9 @@ def class_looks(y: pd.Series) -> dict[Any, dict]:
 
 
 def model_look(position: int) -> dict:
-    return dict(zip(("color", "marker", "linestyle"), _MODELS[position % len(_MODELS)], strict=True))
+    return dict(
+        zip(("color", "marker", "linestyle"), _MODELS[position % len(_MODELS)], strict=True)
+    )
 
 
 def panels(

@@ -72,7 +72,9 @@ def tree_diagram(tree: Any, y: pd.Series, max_depth: int = 3) -> Figure:
             break
     height, looks = max(nodes, key=lambda node: node.depth).depth or 1, class_looks(y)
     figure = Figure((WIDTH, 0.75 + 0.31 * len(tips)), layout="constrained")
-    paths, verdicts, *bars = figure.subplots(1, 4, sharey=True, width_ratios=[5.2, 0.95, 0.95, 0.95])
+    paths, verdicts, *bars = figure.subplots(
+        1, 4, sharey=True, width_ratios=[5.2, 0.95, 0.95, 0.95]
+    )
     _draw(paths, root, 0, height, {id(tip): row for row, tip in enumerate(tips)})
     paths.set(xlim=(-0.06, height), ylim=(len(tips) - 0.5, -1))
     colours = {str(label): look["color"] for label, look in looks.items()}
@@ -85,7 +87,9 @@ def tree_diagram(tree: Any, y: pd.Series, max_depth: int = 3) -> Figure:
         shares = [tip.weights[position] / root.weights[position] for tip in tips]
         drawn = ax.barh(range(len(tips)), shares, 0.55, color=look["color"])
         texts = ["<0.1%" if 0 < share < 0.0005 else f"{share:.1%}" for share in shares]
-        ax.bar_label(drawn, [text if text != "0.0%" else "none" for text in texts], padding=2, size=7.5)
+        ax.bar_label(
+            drawn, [text if text != "0.0%" else "none" for text in texts], padding=2, size=7.5
+        )
         ax.set_title(f"Share of\n{short(label, 14)}", size=8.5, loc="left")
         ax.set_xlim(0, 1.7)
     for ax in figure.axes:

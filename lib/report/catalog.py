@@ -22,7 +22,11 @@ Rule = tuple[Callable[[Any], bool], str]
 
 def _whole(low: int, high: int) -> Rule:
     def holds(value: Any) -> bool:
-        return isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high
+        return (
+            isinstance(value, Integral)
+            and not isinstance(value, bool)
+            and low <= int(value) <= high
+        )
 
     return holds, f"a whole number from {low:,} to {high:,}"
 
@@ -35,7 +39,10 @@ _RULES: dict[str, Rule] = {
     "cut_offs": _whole(2, 10**9),
     "n_splits": _whole(2, 100),
     "seed": _whole(0, 2**32 - 1),
-    "noise": (lambda value: isinstance(value, Real) and 0 < float(value) < 0.5, "between 0 and 0.5"),
+    "noise": (
+        lambda value: isinstance(value, Real) and 0 < float(value) < 0.5,
+        "between 0 and 0.5",
+    ),
 }
 
 
@@ -82,7 +89,9 @@ def checked(name: str, value: Any, default: Any, notebook: str) -> Any:
     items = list(value) if is_several else [value]
     if not all(map(holds, items)) or (not items and default):
         wanted = f"a list, each item {wanted}" if is_list else wanted
-        hint = f" With papermill, pass a list as -y '{name}: [2, 3]'." * (is_list and isinstance(value, str))
+        hint = f" With papermill, pass a list as -y '{name}: [2, 3]'." * (
+            is_list and isinstance(value, str)
+        )
         raise InputError(f"In {notebook}, {name} must be {wanted}; got {value!r}.{hint}")
     items = [_plain(item) for item in items]
     if not is_list:

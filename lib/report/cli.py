@@ -23,18 +23,40 @@ _EXAMPLES = """examples:
 
 
 def _parser() -> argparse.ArgumentParser:
-    look: dict[str, Any] = {"epilog": _EXAMPLES, "formatter_class": argparse.RawDescriptionHelpFormatter}
-    parser = argparse.ArgumentParser("imbalance-report", description="Learning from imbalanced data.", **look)
+    look: dict[str, Any] = {
+        "epilog": _EXAMPLES,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
+    parser = argparse.ArgumentParser(
+        "imbalance-report", description="Learning from imbalanced data.", **look
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="execute notebooks and render the report", **look)
-    run.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="a number or name, such as 02 or bagging (default: all)")
-    run.add_argument("--set", action="extend", nargs="+", default=[], metavar="NAME=VALUE", help="a notebook parameter, in YAML")
+    run.add_argument(
+        "notebooks",
+        nargs="*",
+        metavar="NOTEBOOK",
+        help="a number or name, such as 02 or bagging (default: all)",
+    )
+    run.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a notebook parameter, in YAML",
+    )
     run.add_argument("--out", type=Path, metavar="DIR", help="where the report goes")
     run.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="fit the models on this Dask cluster")
     fetch = commands.add_parser("fetch-data", help="download the two course files")
     for command in (run, fetch):
-        command.add_argument("--data-dir", type=Path, metavar="DIR", help="the course files' folder (default: IMBALANCE_DATA_DIR, or data/)")
+        command.add_argument(
+            "--data-dir",
+            type=Path,
+            metavar="DIR",
+            help="the course files' folder (default: IMBALANCE_DATA_DIR, or data/)",
+        )
     return parser
 
 

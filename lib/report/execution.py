@@ -34,7 +34,9 @@ class Executor:
         """All notebooks' results; the first failure stops the others."""
         logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we report failures ourselves
         sources = {name: _source(name) for name in settings}
-        total = sum(cell.cell_type == "code" for source in sources.values() for cell in source.cells)
+        total = sum(
+            cell.cell_type == "code" for source in sources.values() for cell in source.cells
+        )
         at_once, results = max(min(self.n_jobs, len(settings)), 1), Bundle()
         progress = tqdm(
             total=total,
@@ -77,7 +79,9 @@ class Executor:
         kernel.start_kernel(env=environment, extra_arguments=options, stderr=subprocess.DEVNULL)
         return kernel
 
-    def _execute(self, name: str, source: Any, given: dict, n_threads: int, progress: tqdm) -> Bundle:
+    def _execute(
+        self, name: str, source: Any, given: dict, n_threads: int, progress: tqdm
+    ) -> Bundle:
         def before_cell(**_: Any) -> None:
             if self.stopped.is_set():
                 raise InterruptedError
@@ -91,10 +95,14 @@ class Executor:
                 on_cell_executed=lambda **_: progress.update(),
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
-            where = "" if error.ename == "InputError" else f" in cell {error.exec_count}, {error.ename}"
+            where = (
+                "" if error.ename == "InputError" else f" in cell {error.exec_count}, {error.ename}"
+            )
             raise InputError(f"{name} failed{where}: {error.evalue}") from None
         except DeadKernelError:
-            raise InputError(f"{name} failed: its kernel died, perhaps for lack of memory.") from None
+            raise InputError(
+                f"{name} failed: its kernel died, perhaps for lack of memory."
+            ) from None
         finally:
             self.kernels.discard(kernel)
             kernel.shutdown_kernel(now=True)

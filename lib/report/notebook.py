@@ -49,7 +49,9 @@ class Report:
 
     def reserve_findings(self) -> None:
         """Keep this place for the findings, which `finish` fills in."""
-        self.headline = display.say("*The findings appear here after the last cell.*", display_id=True)
+        self.headline = display.say(
+            "*The findings appear here after the last cell.*", display_id=True
+        )
 
     def _numbered(self, kind: str, identity: str, caption: str) -> str:
         seen = self.exhibits[kind]
@@ -78,7 +80,9 @@ class Report:
         table = prose.score_table(table, metrics) if isinstance(table, Runs) else table
         self.summary["table"] = {"table": prose.markdown_table(table), "caption": caption}
 
-    def figure(self, figure: Figure, name: str, alt: str, finding: str, headline: bool = False) -> None:
+    def figure(
+        self, figure: Figure, name: str, alt: str, finding: str, headline: bool = False
+    ) -> None:
         """Show a figure; its caption is the finding, then `alt`, which says what is drawn."""
         path, caption = f"figures/{name}.png", self._numbered("Figure", name, f"{finding} {alt}")
         self.files[path] = display.to_png(figure)

@@ -49,7 +49,9 @@ class Overview:
             (
                 name[:2],
                 ", ".join(entry["data"]),
-                ", ".join(f"{k} = {v}" for k, v in entry["parameters"].items() if v not in (None, [])),
+                ", ".join(
+                    f"{k} = {v}" for k, v in entry["parameters"].items() if v not in (None, [])
+                ),
             )
             for name, entry in self.manifest.items()
         ]

@@ -7,10 +7,10 @@ import pandas as pd
 from lib import plots
 from lib.data.datasets import Dataset
 from lib.evaluation.audit import IDENTIFIER, LEAK, Audit
-from lib.evaluation.runs import Runs
+from lib.evaluation.runs import Interval, Runs
 from lib.report.display import say
 from lib.report.notebook import Report
-from lib.report.prose import bounds, counted, names, plain, quoted
+from lib.report.prose import bounds, counted, listing, names, plain, quoted
 
 
 def introduce(report: Report, data: Dataset, figure_name: str) -> None:
@@ -52,15 +52,13 @@ def left_out(found: Audit) -> str:
     return " ".join(sentences)
 
 
-def differences(runs: Runs, pairs: dict[str, tuple], metrics: list[str]) -> pd.DataFrame:
+def differences(runs: Runs, pairs: dict[str, tuple[Any, Any]], metrics: list[str]) -> pd.DataFrame:
     """A row of paired differences for each named (first, second); a star marks a clear one."""
-
-    def cell(first: Any, second: Any, metric: str) -> str:
-        difference = runs.compare(first, second, metric)
-        return bounds(difference) + " *" * abs(difference.sign)
-
-    rows = [[name, *(cell(*pair, metric) for metric in metrics)] for name, pair in pairs.items()]
-    return pd.DataFrame(rows, columns=["Difference", *metrics])
+    columns = {
+        metric: {name: runs.compare(*pair, metric) for name, pair in pairs.items()}
+        for metric in metrics
+    }
+    return leads(columns, "Difference")
 
 
 def beside(rows: dict[str, Any], metrics: list[str]) -> pd.DataFrame:
@@ -82,3 +80,25 @@ def column_types(X: pd.DataFrame) -> pd.DataFrame:
             "Empty cells": X.isna().sum().to_numpy(),
         }
     )
+
+
+def leads(columns: dict[str, dict[str, Interval]], row_name: str) -> pd.DataFrame:
+    """A table of paired differences, given by column and then by row."""
+    cells = {
+        name: {row: _starred(each) for row, each in column.items()}
+        for name, column in columns.items()
+    }
+    return pd.DataFrame(cells).rename_axis(row_name).reset_index()
+
+
+def lead_in_words(subject: str, rival: str, cases: dict[str, Interval], preposition: str) -> str:
+    """In which cases the subject is clearly above the rival, and in which below."""
+    above, below = ([case for case in cases if cases[case].sign == sign] for sign in (1, -1))
+    rival = rival.replace("Information", "information")
+    clauses = [f"clearly above that of {rival} {preposition} {listing(above)}"] * bool(above)
+    clauses += [f"clearly below that of {rival} {preposition} {listing(below)}"] * bool(below)
+    return f"{subject} is {', and '.join(clauses) or f'nowhere clearly different from that of {rival}'}."
+
+
+def _starred(difference: Interval) -> str:
+    return bounds(difference) + "\u00a0*" * abs(difference.sign)

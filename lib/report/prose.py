@@ -57,7 +57,9 @@ def _digits(difference: Interval) -> int:
     """Enough decimals to show why an interval does or does not exclude zero."""
     ends = abs(difference.low), abs(difference.high)
     decisive = min(ends) if difference.sign else max(ends)
-    return next((digits for digits in (3, 4) if round(decisive, digits)), 5 if decisive > 1e-12 else 3)
+    return next(
+        (digits for digits in (3, 4) if round(decisive, digits)), 5 if decisive > 1e-12 else 3
+    )
 
 
 def bounds(difference: Interval) -> str:

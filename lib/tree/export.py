@@ -28,7 +28,9 @@ class Node:
     gain: float
 
 
-def walk(tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None, digits: int = 12) -> Iterator[Node]:
+def walk(
+    tree: Tree, encoder: Encoder, classes: Classes, max_depth: int | None, digits: int = 12
+) -> Iterator[Node]:
     """The nodes depth first, each before its children."""
     labels = classes.by_rarity.tolist()
     pending: list[tuple] = [(0, None, 0, None, "")]

@@ -144,7 +144,7 @@ def _repeats(groups: NDArray, distinct: NDArray) -> Finding | None:
         return None
     conflicts = np.count_nonzero(np.bincount(groups[distinct]) > 1)
     detail = f"{len(groups):,} rows hold {n_groups:,} distinct ones"
-    ending = f", of which {conflicts:,} occur with more than one label." if conflicts else "."
+    ending = f", {conflicts:,} of them with more than one label." if conflicts else "."
     return Finding(REPEATS, None, detail + ending)
 
 

@@ -58,7 +58,7 @@ def correlations(matrix: pd.DataFrame) -> Figure:
     image = ax.imshow(values, cmap="PuOr_r", vmin=-1, vmax=1, aspect="auto")
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]
-        colour = "white" if abs(value) > 0.65 else "black"
+        colour = "white" if abs(value) > 0.5 else "black"
         ax.text(
             column,
             row,

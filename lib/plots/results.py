@@ -92,7 +92,7 @@ def confusions(matrices: dict[str, pd.DataFrame]) -> Figure:
             )
         shown = range(0, size, 1 + size // 30)
         names = [short(matrix.index[i], 18) for i in shown]
-        is_crowded = len("".join(names)) * len(matrices) > 44
+        is_crowded = max(map(len, names)) * len(names) * len(matrices) > 8 * width
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         ax.set_xticks(shown, names, **slant)
         ax.set_yticks(shown, names)

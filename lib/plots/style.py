@@ -69,7 +69,7 @@ def panels(
 def legend_above(figure: Figure, handles: list, labels: list, title: str | None = None) -> None:
     """Labels are passed by hand, as matplotlib would drop one that starts with an underscore."""
     names = [short(label, 44) for label in labels]
-    per_row = max(90 // (max(map(len, names)) + 7), 1)
+    per_row = len(names) if len("".join(names)) + 7 * len(names) <= 108 else 2
     figure.legend(handles, names, loc="outside upper center", ncols=per_row, title=title)
 
 

@@ -90,7 +90,7 @@ def tree_diagram(tree: Any, y: pd.Series, max_depth: int = 3) -> Figure:
         ax.bar_label(
             drawn, [text if text != "0.0%" else "none" for text in texts], padding=2, size=7.5
         )
-        ax.set_title(f"Share of\n{short(label, 14)}", size=8.5, loc="left")
+        ax.set_title(f"Share of\n“{short(label, 14)}”", size=8.5, loc="left")
         ax.set_xlim(0, 1.7)
     for ax in figure.axes:
         ax.set_axis_off()

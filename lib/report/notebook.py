@@ -71,7 +71,7 @@ class Report:
         if len(table) > most_rows:
             caption += f" These are the first {most_rows} of {len(table):,} rows."
         text = prose.markdown_table(table.head(most_rows))
-        display.show_table(text, self._numbered("Table", caption, caption))
+        display.show_table(text, self._numbered("Table", caption + text, caption))
 
     def keep_headline_table(
         self, table: Runs | pd.DataFrame, caption: str, metrics: list[str] | None = None

@@ -91,13 +91,16 @@ def leads(columns: dict[str, dict[str, Interval]], row_name: str) -> pd.DataFram
     return pd.DataFrame(cells).rename_axis(row_name).reset_index()
 
 
-def lead_in_words(subject: str, rival: str, cases: dict[str, Interval], preposition: str) -> str:
-    """In which cases the subject is clearly above the rival, and in which below."""
-    above, below = ([case for case in cases if cases[case].sign == sign] for sign in (1, -1))
-    rival = rival.replace("Information", "information")
-    clauses = [f"clearly above that of {rival} {preposition} {listing(above)}"] * bool(above)
-    clauses += [f"clearly below that of {rival} {preposition} {listing(below)}"] * bool(below)
-    return f"{subject} is {', and '.join(clauses) or f'nowhere clearly different from that of {rival}'}."
+def lead_in_words(rivals: dict[str, dict[str, Interval]], preposition: str) -> str:
+    """Completes "AUC is …": in which cases it is clearly above or below each rival's."""
+    clauses = []
+    for rival, cases in rivals.items():
+        name = rival.replace("Information", "information") + "'s"
+        above, below = ([case for case in cases if cases[case].sign == sign] for sign in (1, -1))
+        clauses += [f"clearly above {name} {preposition} {listing(above)}"] * bool(above)
+        clauses += [f"clearly below {name} {preposition} {listing(below)}"] * bool(below)
+        clauses += [f"never clearly different from {name}"] * (not above and not below)
+    return ", and ".join(clauses)
 
 
 def _starred(difference: Interval) -> str:

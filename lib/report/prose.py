@@ -9,7 +9,7 @@ import pandas as pd
 
 from lib.evaluation.runs import Interval, Runs
 
-_SPECIAL = re.compile(r"[\\`*{}\[\]<>#|~^@&!$§:]|(?<![^\W_])_|_(?![^\W_])")
+_SPECIAL = re.compile(r"[\\`*{}\[\]<>#|~^@&!$§:']|(?<![^\W_])_|_(?![^\W_])")
 
 
 def plain(text: Any) -> str:
@@ -71,13 +71,17 @@ def bounds(difference: Interval) -> str:
     return f"{mean} [{low},\u00a0{high}]" if math.isfinite(difference.low) else mean
 
 
-def change(difference: Interval) -> str:
-    """Completes "AUC is …": higher, lower or not clearly different, with the interval."""
+def change(difference: Interval, than: str = "") -> str:
+    """Completes "AUC is …": higher than, lower than or not clearly different from the other."""
+    detail = bounds(difference)
     if math.isinf(difference.low):
-        return f"not comparable after one run ({bounds(difference)})"
-    if max(abs(difference.low), abs(difference.high)) < 1e-12:
-        return "the same in every run"
-    return f"{pick(difference, 'higher', 'not clearly different', 'lower')} ({bounds(difference)})"
+        words, link, detail = "impossible to tell apart", "from", f"{detail}, in a single run"
+    elif max(abs(difference.low), abs(difference.high)) < 1e-12:
+        words, link, detail = "the same", "as", "in every run"
+    else:
+        words = pick(difference, "higher", "not clearly different", "lower")
+        link = "than" if difference.sign else "from"
+    return f"{words} {link} {than} ({detail})" if than else f"{words} ({detail})"
 
 
 def pick(difference: Interval, higher: str, unclear: str, lower: str) -> str:

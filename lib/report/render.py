@@ -31,7 +31,7 @@ def _chapter(name: str, notebook: dict, scratch: Path) -> str:
     for position, cell in enumerate(notebook["cells"]):
         source, tags = "".join(cell["source"]), set(cell["metadata"].get("tags", []))
         if cell["cell_type"] == "markdown" and "navigation" not in tags:
-            blocks.append(source)
+            blocks.append(_typeset(source))
         elif cell["cell_type"] == "code":
             if not tags & _HIDDEN_CODE:
                 blocks.append(f"```python\n{source}\n```")
@@ -43,7 +43,7 @@ def _outputs(outputs: list[dict], scratch: Path, stem: str) -> Iterator[str]:
     picture = ""
     for position, output in enumerate(outputs):
         data, metadata = output.get("data", {}), output.get("metadata", {})
-        text = "".join(data.get("text/markdown", ""))
+        text = _typeset("".join(data.get("text/markdown", "")))
         if "image/png" in data:
             file, details = f"{stem}-{position}.png", metadata.get("image/png", {})
             (scratch / file).write_bytes(base64.b64decode("".join(data["image/png"])))
@@ -60,6 +60,11 @@ def _outputs(outputs: list[dict], scratch: Path, stem: str) -> Iterator[str]:
             yield text
         elif printed := "".join(output.get("text") or data.get("text/plain", "")):
             yield f"````````output\n{printed.rstrip()}\n````````"
+
+
+def _typeset(text: str) -> str:
+    """Curl our apostrophes. Those in users' text were escaped, and stay as typed."""
+    return text if "```" in text else re.sub(r"(?<=\w)'(?=s\b|\s)", "’", text)
 
 
 def _linked(text: str, names: list[str]) -> str:

@@ -204,7 +204,7 @@ class SMOTE(BaseEstimator):
 
 
 class Resampled(Wrapper):
-    """Fit `estimator` on what `sampler.fit_resample` returns. Rows to predict are never resampled."""
+    """Fit `estimator` on what `sampler.fit_resample` returns; predict on rows as they are."""
 
     def __init__(self, sampler: Any, estimator: Any) -> None:
         self.sampler = sampler

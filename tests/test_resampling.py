@@ -58,7 +58,7 @@ def test_every_smaller_class_grows():
     assert np.bincount(SMOTE().fit_resample(X, y)[1]).tolist() == [100, 100, 100]
     assert np.bincount(SMOTE(20).fit_resample(X, y)[1]).tolist() == [100, 16, 17]
     assert (SMOTE(0).fit_resample(X, y)[0] == X).all()
-    with pytest.raises(InputError, match="Class 1 has 6 rows.*k_neighbors=6"):
+    with pytest.raises(InputError, match=r"Class 1 has 6 rows.*k_neighbors=6"):
         SMOTE(k_neighbors=6).fit_resample(X, y)
 
 

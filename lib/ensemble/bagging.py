@@ -34,7 +34,7 @@ class _Bagging(Wrapper):
         rng, by_class = random_generator(self.random_state), data.rows_by_class()
         chances = data.weights if replace and np.ptp(data.weights[data.weights > 0]) else None
         bags = [
-            (under_sample(by_class, rng, replace, chances), rng.integers(2**31))
+            (under_sample(by_class, rng, replace, chances), int(rng.integers(2**31)))
             for _ in range(n_bags)
         ]
         learner = self._learner()

@@ -89,7 +89,7 @@ class AdaBoostM1(Wrapper):
         weights, draw = self._sampling(data)
         weights = weights / weights.sum()
         priors = np.bincount(data.labels, weights, len(data.classes))
-        n_classes = max(np.count_nonzero(priors), 2)
+        n_classes = max(int(np.count_nonzero(priors)), 2)
         members: list = []
         errors, votes, failures = [], [], 0
         self.stop_reason_ = f"All {self.n_estimators} rounds were completed."

@@ -102,7 +102,7 @@ class Experiment:
         return pd.DataFrame(counts / len(cells), labels, labels)
 
     def curves(self, key: Any) -> tuple[NDArray, NDArray]:
-        """Per split, recall over a GRID of false-positive rates and precision over one of recalls."""
+        """Per split: recall over a GRID of false-positive rates, and precision over recall."""
         roc, precision_recall = [], []
         for run in self.predictions[key]:
             scores = run.proba[:, self.positive]

@@ -25,7 +25,7 @@ class Interval:
 
 
 def corrected_interval(values: Any, test_to_training: float) -> Interval:
-    """Nadeau and Bengio (2003): overlapping training sets add n_test / n_train to the usual 1 / J."""
+    """Nadeau and Bengio (2003): overlapping training sets add n_test / n_train to 1 / J."""
     mean, n_runs = float(np.mean(values)), len(values)
     if n_runs < 2:
         return Interval(mean, -np.inf, np.inf)
@@ -58,7 +58,7 @@ class Runs:
         return [name for name in self.table if name not in self.keys + BOOKKEEPING]
 
     def where(self, **fixed: Any) -> "Runs":
-        """The runs with these values of some keys. A single value drops its key; a list keeps it."""
+        """The runs with these values of some keys. One value drops its key; a list keeps it."""
         table, keys = self.table, self.keys
         for name, value in fixed.items():
             table = table[table[name].isin(value if isinstance(value, list) else [value])]

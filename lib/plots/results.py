@@ -57,7 +57,7 @@ def roc_and_pr(experiment: Experiment, names: dict[Any, str]) -> Figure:
     figure, axes = panels(2, 3.7)
     handles = []
     for position, key in enumerate(names):
-        look = model_look(position) | {"marker": ""}
+        look: dict = model_look(position) | {"marker": ""}
         for ax, curves in zip(axes, experiment.curves(key), strict=True):
             mean, spread = curves.mean(axis=0), curves.std(axis=0)
             band = np.clip([mean - spread, mean + spread], 0, 1)
@@ -93,7 +93,9 @@ def confusions(matrices: dict[str, pd.DataFrame]) -> Figure:
         shown = range(0, size, 1 + size // 30)
         names = [short(matrix.index[i], 18) for i in shown]
         is_crowded = max(map(len, names)) * len(names) * len(matrices) > 8 * width
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        slant: dict = (
+            {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        )
         ax.set_xticks(shown, names, **slant)
         ax.set_yticks(shown, names)
         ax.set(title=title, xlabel="Predicted class")

@@ -91,7 +91,7 @@ class Report:
             self.summary["figure"] = {"path": path, "caption": caption, "alt": alt}
 
     def save(self, table: Runs | pd.DataFrame, name: str) -> None:
-        """Keep result/<name>.csv; for runs, <name>_results.csv and the <name>_runs.csv behind it."""
+        """Keep result/<name>.csv, or for runs <name>_results.csv and <name>_runs.csv."""
         if isinstance(table, Runs):
             self.save(table.summary(), f"{name}_results")
             self.save(table.table, f"{name}_runs")
@@ -123,7 +123,7 @@ class Report:
 
 
 def _cell(value: Any) -> Any:
-    """Rounded, so that last bits do not differ between machines; and never a spreadsheet formula."""
+    """Rounded, so that machines agree; and never a formula to a spreadsheet."""
     if isinstance(value, float):
         return round(value, 6) + 0.0
     is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@](?![\d.]+$)", value)

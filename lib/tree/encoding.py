@@ -1,6 +1,6 @@
 """From a user's table to the float64 matrix that the kernels read."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from lib.errors import InputError, near_matches
 
 type_of = pd.api.types.infer_dtype
-Table = pd.DataFrame | NDArray
+Table: TypeAlias = pd.DataFrame | NDArray
 MAX_LEVELS = 65_000  # the kernels number a node's branches in 16 bits
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}

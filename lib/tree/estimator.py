@@ -37,6 +37,8 @@ class DecisionTree(Classifier):
     random_state : seeds that choice.
     """
 
+    tree_: Tree
+
     def __init__(
         self,
         criterion: str = "hellinger",

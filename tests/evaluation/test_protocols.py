@@ -98,7 +98,7 @@ def test_runs_equal_scikit_learns_cross_validation(skewed):
 
 
 def test_the_positive_class_is_fixed_from_the_whole_table():
-    y = np.array([1, 1, 1, 0] + [1, 0, 0, 0, 0, 0])  # in the test rows, 0 is the rarer
+    y = np.array([1, 1, 1, 0, 1, 0, 0, 0, 0, 0])  # in the first four, 0 is the rarer
     split = np.arange(4, 10), np.arange(4)
     runs = evaluate({"tree": DecisionTree()}, np.zeros((10, 1)), y, [split]).scores()
     assert runs.mean("tree", "Recall") == 0

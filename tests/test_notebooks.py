@@ -1,0 +1,81 @@
+"""The committed report is what the code now computes."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import pytest
+
+from lib.data.course import find_course_file
+from lib.data.locations import SOURCES
+from lib.report import catalog
+from lib.report.store import Bundle
+
+NOTEBOOKS = catalog.notebooks()
+
+
+def nbval(notebook, folder, mode="--nbval"):
+    command = [sys.executable, "-m", "pytest", "-q", mode, "--nbval-current-env", notebook.name]
+    environment = os.environ | {"IMBALANCE_OUT": str(folder), "IMBALANCE_JOBS": "1"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def assert_same_result(name, committed, computed):
+    if name.endswith(".csv"):
+        old, new = (pd.read_csv(io.BytesIO(data)) for data in (committed, computed))
+        pd.testing.assert_frame_equal(old, new, rtol=0, atol=1.5e-6, obj=name)
+    elif name.endswith(".json"):
+        assert json.loads(committed) == json.loads(computed), name
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_the_notebook_is_committed_executed_and_clean(name):
+    cells = [cell for cell in nbformat.read(NOTEBOOKS[name], 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert not any("injected-parameters" in cell.metadata.get("tags", []) for cell in cells)
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert outputs and not any("ename" in each or each.get("name") == "stderr" for each in outputs)
+    assert all(
+        each.metadata["image/png"]["alt"] for each in outputs if "image/png" in each.get("data", {})
+    )
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_fresh_run_gives_the_committed_outputs_and_tables(name, tmp_path):
+    needed = catalog.COURSE_FILES.get(name)
+    is_comparable = needed is None or find_course_file(needed) is not None
+    shutil.copy(NOTEBOOKS[name], tmp_path)
+    done = nbval(NOTEBOOKS[name], tmp_path, "--nbval" if is_comparable else "--nbval-lax")
+    assert done.returncode == 0, done.stdout[-6000:]
+    if not is_comparable:
+        pytest.skip(f"{name} ran on open data; without {needed} its outputs were not compared")
+    committed, computed = Bundle.load(SOURCES), Bundle.load(tmp_path)
+    for notebook, entry in computed.entries.items():
+        for part in ("parameters", "data", "files"):
+            assert entry[part] == committed.entries[notebook][part]
+    for file, content in computed.files.items():
+        assert_same_result(file, committed.files[file], content)
+
+
+def test_a_changed_number_is_caught(tmp_path):
+    def tampered(text):
+        return re.sub(r"0\.9(\d\d)", r"0.8\1", text, count=1)
+
+    table = (SOURCES / "result/hddt_results.csv").read_text()
+    with pytest.raises(AssertionError, match="hddt_results"):
+        assert_same_result("hddt_results.csv", tampered(table).encode(), table.encode())
+    overview = NOTEBOOKS[catalog.OVERVIEW]
+    (tmp_path / overview.name).write_text(tampered(overview.read_text("utf-8")), "utf-8")
+    assert "1 failed" in nbval(overview, tmp_path).stdout
+
+
+def test_every_section_that_is_cited_exists():
+    text = "\n".join(path.read_text("utf-8") for path in NOTEBOOKS.values())
+    cited = set(re.findall(r"§ (\d\.\d+)", text))
+    assert cited and cited <= set(re.findall(r"## (\d\.\d+) ", text))

@@ -1,0 +1,43 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+from lib.data.locations import SOURCES
+from lib.report import catalog
+
+
+def test_the_wheel_works_in_an_empty_folder_and_holds_no_course_file(tmp_path):
+    project, site, empty = (tmp_path / name for name in ("project", "site", "empty"))
+    for part in ("lib", "notebooks", "data/open"):
+        shutil.copytree(SOURCES / part, project / part)
+    for file in ("pyproject.toml", "README.md", "data/README.md", "data/published.csv"):
+        shutil.copy(SOURCES / file, project / file)
+    for decoy in ("data/Covid.csv", "data/open/Covid.csv", "notebooks/.ipynb_checkpoints/a.ipynb"):
+        (project / decoy).parent.mkdir(exist_ok=True)
+        (project / decoy).write_text("decoy")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=project, check=True
+    )
+    (wheel,) = (project / "dist").glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {f"lib/bundled/notebooks/{name}.ipynb" for name in catalog.notebooks()} <= set(names)
+    assert not [name for name in names if "Covid" in name or "checkpoints" in name]
+
+    install = ["install", "-q", "--no-deps", "--no-index", "--target", site, wheel]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    empty.mkdir()
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("IMBALANCE")}
+    done = subprocess.run(
+        [site / "bin/imbalance-report", "run", "00", "01", "02", "--set", "n_runs=2"],
+        cwd=empty,
+        env=environment | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    (folder,) = (empty / "runs").iterdir()
+    page = (folder / "report.html").read_text("utf-8")
+    assert "page-blocks data stands in" in done.stderr and "page-blocks data stands in" in page
+    assert "Beside the published figures" not in page and (folder / "report.pdf").exists()

@@ -36,5 +36,5 @@ bench: .venv/.with-dev .venv-peer/.ready
 # The SMOTEBoost peer needs an older scikit-learn, so it gets an environment of its own.
 .venv-peer/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/python -m pip install --quiet -e . imbalanced-ensemble==0.2.3
+	.venv-peer/bin/python -m pip install --quiet -e . imbalanced-ensemble==0.2.3 scikit-learn==1.6.0
 	@touch $@

@@ -11,7 +11,7 @@ from lib.data.course import STAND_INS
 from lib.data.datasets import load
 
 SIZES = (1_000, 100_000, 1_000_000)
-COLUMNS = {"continuous": 20, "few-valued": 20, "wide": 200}
+COLUMNS = {"continuous": 20, "few-valued": 20, "wide": 100}
 Workload = tuple[str, pd.DataFrame, np.ndarray]
 
 

@@ -64,7 +64,8 @@ class UnderBagging(_Bagging):
     Parameters
     ----------
     estimator : any classifier. The default is an unpruned Hellinger tree that tries √d random
-        columns at each node, since averaging gains most from learners that differ.
+        columns at each node, since averaging gains most from learners that differ. Its leaves are
+        not smoothed: the averaging does that.
     n_estimators : the number of bags, T. A larger T starts with the bags of a smaller one.
     n_jobs : threads for fitting.
 
@@ -93,7 +94,8 @@ class UnderBagging(_Bagging):
             yield self._in_label_order(total / (position + 1))
 
     def _learner(self) -> Any:
-        return DecisionTree(max_features="sqrt") if self.estimator is None else self.estimator
+        default = DecisionTree(smoothing=0, max_features="sqrt")
+        return default if self.estimator is None else self.estimator
 
     def _fit(self, data: TrainingSet) -> None:
         self._fit_bags(data, self.n_estimators, replace=True)
@@ -110,7 +112,8 @@ class EasyEnsemble(_Bagging):
 
     Parameters
     ----------
-    estimator : the weak learner; a stump by default.
+    estimator : the weak learner. The default is a Gini stump: the subsets are balanced, and Gini
+        tells splits apart more finely than the error count does.
     n_subsets : the number of subsets.
     n_estimators : boosting rounds on each.
     """
@@ -134,7 +137,8 @@ class EasyEnsemble(_Bagging):
         super()._check_parameters()
 
     def _learner(self) -> Any:
-        return AdaBoostM1(self.estimator, self.n_estimators)
+        weak = DecisionTree("gini", max_depth=1) if self.estimator is None else self.estimator
+        return AdaBoostM1(weak, self.n_estimators)
 
     def _fit(self, data: TrainingSet) -> None:
         self._fit_bags(data, self.n_subsets, replace=False)

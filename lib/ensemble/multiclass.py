@@ -48,7 +48,7 @@ class OneVsOne(_Decomposition):
     """
 
     def _fit(self, data: TrainingSet) -> None:
-        self._present = np.flatnonzero(data.class_weights())
+        self._present = np.flatnonzero(data.class_weights()).tolist()
         self.estimators_ = [
             self._fit_member(data, i, data.weights * ((data.labels == i) | (data.labels == j)))
             for i, j in combinations(self._present, 2)

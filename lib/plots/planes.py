@@ -15,8 +15,11 @@ from lib.plots.style import GREY, class_looks, legend_above, panels
 
 def _scatter(ax: Axes, X: pd.DataFrame, y: pd.Series, size: float, alpha: float) -> dict:
     ax.set(xlabel=X.columns[0], ylabel=X.columns[1])
+    across, up = X.to_numpy().T
     return {
-        label: ax.scatter(*X[y == label].to_numpy().T, s=size, alpha=alpha, linewidths=0, **look)
+        label: ax.scatter(
+            across[y == label], up[y == label], size, alpha=alpha, linewidths=0, **look
+        )
         for label, look in reversed(class_looks(y).items())
     }
 
@@ -27,7 +30,9 @@ def synthetic_points(X: pd.DataFrame, y: pd.Series, new: NDArray, parents: NDArr
     segments = LineCollection(list(X.to_numpy()[parents]), color=GREY, linewidth=0.6, zorder=0)
     ax.add_collection(segments)
     handles = _scatter(ax, X, y, 36, 0.8)
-    handles["synthetic"] = ax.scatter(*new.T, s=20, marker="x", color="black", linewidths=1)
+    handles["synthetic"] = ax.scatter(
+        new[:, 0], new[:, 1], 20, marker="x", color="black", linewidths=1
+    )
     legend_above(figure, [*handles.values(), segments], [*handles, "parents"])
     return figure
 

@@ -18,9 +18,9 @@ def introduce(report: Report, data: Dataset, figure_name: str) -> None:
     counts, n_rows, n_empty = data.counts, len(data.y), data.X.isna().to_numpy().sum()
     credit = f" Source: {data.credit}." if data.credit else ""
     say(
-        f"{quoted(data.name)} has {n_rows:,} rows, {counted(data.X.shape[1], 'feature column')} and "
-        f"{counted(n_empty, 'empty cell') if n_empty else 'no empty cells'}. The "
-        f"target {quoted(data.y.name)} has {len(counts)} classes. Always answering "
+        f"{quoted(data.name)} has {n_rows:,} rows, {counted(data.X.shape[1], 'feature column')} "
+        f"and {counted(n_empty, 'empty cell') if n_empty else 'no empty cells'}. "
+        f"The target {quoted(data.y.name)} has {len(counts)} classes. Always answering "
         f"{quoted(counts.index[-1])} is right {counts.iloc[-1] / n_rows:.1%} of the time and finds "
         f"no row of any other class, so accuracy alone says little.{credit}",
         "" if data.credit else " ".join(map(plain, data.notes)),

@@ -42,7 +42,7 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not self.shown:
-            print("Compiling the tree engine; this happens once (about 15 s).", file=sys.stderr)
+            print("Compiling the tree engine; this happens once (10 to 20 s).", file=sys.stderr)
         self.shown = True
 
     def on_end(self, _: event.Event) -> None:
@@ -63,8 +63,8 @@ def _kernel(*argument_types: Any) -> Callable[[Callable], Any]:
 
 
 # Helpers allocate nothing, so they can do without reference counts on every array they touch.
-_helper = numba.njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
-_inlined = numba.njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True}
+_helper, _inlined = numba.njit(**_BARE), numba.njit(**_BARE, forceinline=True)
 
 
 # Criteria. Each measures how mixed one branch is; a split costs the sum over its branches.
@@ -137,7 +137,7 @@ def _sides(
     return impurity(criterion, sides[0], target), impurity(criterion, sides[1], target)
 
 
-@_helper
+@_inlined
 def _best_cut(
     criterion: int,
     target: int,
@@ -184,7 +184,7 @@ def _best_cut(
             return best, best_cut
 
 
-@_helper
+@_inlined
 def _search_column(
     criterion: int,
     own_costs: NDArray,
@@ -231,7 +231,7 @@ def _search_column(
     return best, threshold, missing_branch
 
 
-@_helper
+@_inlined
 def _sum_rows(
     rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, prefix: NDArray
 ) -> None:
@@ -259,33 +259,40 @@ def _count_levels(
     weights: NDArray,
     counts: NDArray,
 ) -> None:
-    """Class weights per level (d, FEW_VALUES, K) of the few-valued columns, in one pass."""
-    for i in range(0, len(rows) - 3, 4):  # four rows at once, so that their reads overlap
-        a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-        label_a, label_b, label_c, label_d = labels[a], labels[b], labels[c], labels[d]
-        weight_a, weight_b, weight_c, weight_d = weights[a], weights[b], weights[c], weights[d]
+    """Class weights (K, d * FEW_VALUES) per level of the few-valued columns, in one pass."""
+    width = np.uint64(FEW_VALUES)
+    for i in range(0, len(rows) - 1, 2):  # two rows at once, so that their reads overlap
+        row, other = rows[i], rows[i + 1]
+        weight, own_codes, own_counts = weights[row], codes[row], counts[labels[row]]
+        other_weight, other_codes, other_counts = (
+            weights[other],
+            codes[other],
+            counts[labels[other]],
+        )
         for column in columns:
-            code_a, code_b = codes[a, column], codes[b, column]
-            code_c, code_d = codes[c, column], codes[d, column]
-            counts[column, code_a, label_a] += weight_a
-            counts[column, code_b, label_b] += weight_b
-            counts[column, code_c, label_c] += weight_c
-            counts[column, code_d, label_d] += weight_d
-    for row in rows[len(rows) // 4 * 4 :]:
+            place, other_place = (
+                column * width + own_codes[column],
+                column * width + other_codes[column],
+            )
+            own_counts[place] += weight
+            other_counts[other_place] += other_weight
+    for row in rows[len(rows) // 2 * 2 :]:
         for column in columns:
-            counts[column, codes[row, column], labels[row]] += weights[row]
+            counts[labels[row], column * width + codes[row, column]] += weights[row]
 
 
-@_helper
-def _sum_levels(counts: NDArray, ascending: NDArray, items: NDArray, prefix: NDArray) -> int:
+@_inlined
+def _sum_levels(
+    counts: NDArray, column: int, ascending: NDArray, items: NDArray, prefix: NDArray
+) -> int:
     """Running class weights along the levels that occur. Leaves `counts` at zero."""
     n_items = 0
     for code in ascending:
-        size = 0.0
+        size, place = 0.0, np.uint64(column * FEW_VALUES + code)
         for label in range(prefix.shape[1]):
-            size += counts[code, label]
-            prefix[n_items + 1, label] = prefix[n_items, label] + counts[code, label]
-            counts[code, label] = 0.0
+            size += counts[label, place]
+            prefix[n_items + 1, label] = prefix[n_items, label] + counts[label, place]
+            counts[label, place] = 0.0
         items[n_items] = code
         n_items += size > 0
     return n_items
@@ -301,7 +308,7 @@ def _branch_of(nodes: NDArray, at: int, value: float) -> int:
     if value != value:
         return node.missing_branch
     if node.threshold == node.threshold:
-        return np.int32(value >= node.threshold)
+        return int(value >= node.threshold)
     low, span = node.first_child, node.n_children
     while span > 1:
         half = span // 2
@@ -414,7 +421,7 @@ def grow(
             _keep(presorted[slot], branches, order[slot])
 
     prefix = np.empty((max(n_rows, FEW_VALUES) + 1, n_classes))
-    counts = np.zeros((n_columns, FEW_VALUES, n_classes))
+    counts = np.zeros((n_classes, n_columns * FEW_VALUES))
     sides, stack, own_costs = np.empty((3, n_classes)), np.empty((256, 4)), np.empty(n_classes)
     level_items, spare = np.empty(FEW_VALUES, np.uint32), np.empty(n_rows, np.uint32)
     cursors = np.empty(n_rows, np.uint32)
@@ -462,10 +469,12 @@ def grow(
             for column in candidates[n_tried:n_wanted]:
                 if slots[column] < 0:
                     in_order = ascending[column, : n_levels[column]]
-                    n_items = _sum_levels(counts[column], in_order, level_items, prefix)
+                    n_items = _sum_levels(counts, column, in_order, level_items, prefix)
                     values, items = levels[:, column], level_items[:n_items]
                 else:
                     values, items = X[:, column], order[slots[column], start:end]
+                if best == 0:  # nothing beats a perfect split
+                    continue
                 if _value_at(values, items, 0) == _value_at(values, items, len(items) - 1):
                     continue
                 if slots[column] >= 0:
@@ -494,7 +503,7 @@ def grow(
                 counted[0] = column
                 _count_levels(rows[start:end], counted[:1], codes, labels, weights, counts)
                 in_order = ascending[column, : n_levels[column]]
-                n_items = _sum_levels(counts[column], in_order, level_items, prefix)
+                n_items = _sum_levels(counts, column, in_order, level_items, prefix)
                 values, items = levels[:, column], level_items[:n_items]
             else:
                 values, items = X[:, column], order[slots[column], start:end]
@@ -516,13 +525,15 @@ def grow(
             branches[row] = branch = _branch_of(nodes, at, X[row, column])
             class_weights[first + branch, labels[row]] += weights[row]
             spans[first + branch, 1] += 1
-        position = start
+        position, n_held = start, 0
         for child in range(first, n_nodes):
+            for weight in class_weights[child]:
+                n_held += weight > 0
             spans[child, 0], spans[child, 2] = position, depth + 1
             position = spans[child, 1] = position + spans[child, 1]
             pending[n_pending] = child
             n_pending += 1
-        if depth + 1 < max_depth:
+        if depth + 1 < max_depth and n_held > n_children:  # else only leaves follow
             _partition(rows[start:end], branches, spans[first:n_nodes], spare, cursors)
             for slot in range(len(order)):
                 _partition(order[slot, start:end], branches, spans[first:n_nodes], spare, cursors)
@@ -566,7 +577,7 @@ def _descend(
                 row, at = rows[i], places[i]
                 reached[row], rows[n_kept], places[n_kept] = at, row, at
                 n_kept += np.uint64(nodes[at].n_children > 0)
-            n_moving = np.int64(n_kept)
+            n_moving = np.int64(n_kept)  # type: ignore[assignment]
             if not n_moving:
                 return
 

@@ -25,7 +25,7 @@ def prune(tree: Tree, rows: Rows, labels: NDArray) -> Tree:
 def _without_cut_nodes(tree: Tree, splits: NDArray) -> Tree:
     depths = np.full(len(splits), -1)
     depths[0] = 0
-    for at in np.flatnonzero(splits):
+    for at in np.flatnonzero(splits).tolist():
         if depths[at] >= 0:
             depths[tree.children(at)] = depths[at] + 1
     kept = depths >= 0

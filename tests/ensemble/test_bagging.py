@@ -66,7 +66,10 @@ def test_easy_ensemble_pools_the_votes_of_boosters_on_balanced_subsets(skewed):
     model = EasyEnsemble(n_subsets=4, n_estimators=9, random_state=0).fit(X, y)
     bags = model.estimators_samples_
     assert all(len(set(bag)) == 2 * y.sum() == 2 * y[bag].sum() for bag in bags)
-    margins = [AdaBoostM1(None, 9).fit(X[bag], y[bag]).decision_function(X) for bag in bags]
+    margins = [
+        AdaBoostM1(DecisionTree("gini", 1), 9).fit(X[bag], y[bag]).decision_function(X)
+        for bag in bags
+    ]
     assert np.allclose(
         model.predict_proba(X)[:, 1], 1 / (1 + np.exp(-2 * np.mean(margins, axis=0)))
     )

@@ -108,12 +108,13 @@ def test_every_node_holds_the_best_split_that_a_naive_search_finds(criterion, ta
 
 
 @settings(max_examples=150)
+@pytest.mark.parametrize("criterion", ["hellinger", "entropy", "gini", "error"])
 @given(table=tables(), depth=st.sampled_from([None, 1, 2, 3]), extreme=st.booleans())
-def test_awkward_tables_give_valid_probabilities(table, depth, extreme):
+def test_awkward_tables_give_valid_probabilities(criterion, table, depth, extreme):
     X, y, weights, multiway = table
     if extreme:
         X, weights = X * 1e305, weights * 10.0 ** -(np.arange(len(y)) * 40 % 330)
-    tree = DecisionTree(max_depth=depth, categorical=multiway, max_features=1, random_state=0)
+    tree = DecisionTree(criterion, depth, categorical=multiway, max_features=1, random_state=0)
     unseen = np.vstack([X, X[::-1] / 3, np.full_like(X, np.nan)])
     models = [UnderBagging(tree, 3, 0), AdaBoostM1(tree, 3), tree]
     fitted = [pickle.loads(pickle.dumps(model.fit(X, y, weights))) for model in models]

@@ -1,0 +1,173 @@
+"""Ours beside each peer: same data and settings, one thread, median CPU time after warm-up."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+import lib
+from benchmarks.tables import RESULTS, markdown, publish
+from benchmarks.workloads import SIZES, generated, workloads
+
+GOALS = {
+    "Tree fit": 5, "Tree fit, height 5": 5, "Tree predict": 1,
+    "Bagging fit": 10, "Bagging predict": 5, "AdaBoost fit": 25, "AdaBoost predict": 10,
+    "EasyEnsemble fit": 10, "RUSBoost fit, per round": 10, "RUSBoost fit": 10,
+    "SMOTEBoost fit": 8, "SMOTE": 2,
+}  # fmt: skip
+SLOW = 2.0  # seconds; a slower peer is timed once, on the array alone
+
+
+def pairs(smoteboost_only: bool) -> dict[str, tuple[Any, Any]]:
+    if smoteboost_only:
+        from imbens.ensemble import SMOTEBoostClassifier
+
+        peer = SMOTEBoostClassifier(n_estimators=50, random_state=0)
+        return {"SMOTEBoost fit": (lib.SMOTEBoost(random_state=0), peer)}
+
+    from imblearn import ensemble, over_sampling
+
+    return {
+        "Tree fit": (lib.DecisionTree(), DecisionTreeClassifier(random_state=0)),
+        "Tree fit, height 5": (lib.DecisionTree(max_depth=5), DecisionTreeClassifier(max_depth=5)),
+        "Bagging fit": (  # every column at every node, as the peer does
+            lib.UnderBagging(lib.DecisionTree(), 101, random_state=0),
+            ensemble.BalancedBaggingClassifier(n_estimators=101, random_state=0),
+        ),
+        "AdaBoost fit": (lib.AdaBoostM1(), AdaBoostClassifier(random_state=0)),
+        "EasyEnsemble fit": (
+            lib.EasyEnsemble(random_state=0),
+            ensemble.EasyEnsembleClassifier(random_state=0),
+        ),
+        "RUSBoost fit": (lib.RUSBoost(random_state=0), ensemble.RUSBoostClassifier(random_state=0)),
+        "SMOTE": (lib.SMOTE(random_state=0), over_sampling.SMOTE(random_state=0)),
+    }
+
+
+def race(*contenders: Callable) -> list[float]:
+    """Median seconds of each, taking turns so that all meet the same machine."""
+    times: list[list[float]] = []
+    while len(times) < 25 and (np.sum(times) < 1 or (len(times) < 3 and np.sum(times) < 2 * SLOW)):
+        times.append([])
+        for contender in contenders:
+            start = time.process_time()
+            contender()
+            times[-1].append(time.process_time() - start)
+    return np.median(times, axis=0).tolist()
+
+
+def measure(max_rows: int, smoteboost_only: bool) -> Iterator[dict]:
+    for data, frame, y in workloads(max_rows):
+        inputs = {"array": np.ascontiguousarray(frame), "DataFrame": frame}
+        for work, (ours, peer) in pairs(smoteboost_only).items():
+            steps = {work: ("fit_resample" if work == "SMOTE" else "fit", y)}
+            if (predicting := work.replace("fit", "predict")) in GOALS.keys() - {work}:
+                steps[predicting] = ("predict",)
+            for step, (method, *labels) in steps.items():
+                theirs = 0.0
+                for interface, X in inputs.items():
+                    calls = [partial(getattr(each, method), X, *labels) for each in (ours, peer)]
+                    if theirs > SLOW:
+                        (mine,) = race(calls[0])
+                    else:
+                        mine, theirs = race(*calls)
+                    row = {"Data": data, "Work": step, "Input": interface}
+                    rounds = [len(getattr(each, "estimators_", [1])) for each in (ours, peer)]
+                    row |= {
+                        "Ours": mine,
+                        "Peer": theirs,
+                        "Our members": rounds[0],
+                        "Peer's members": rounds[1],
+                    }
+                    print(*row.values(), sep="\t", file=sys.stderr)
+                    yield row
+
+
+def ratio_table(times: pd.DataFrame) -> str:
+    """The lower of the array's and the DataFrame's ratio; bold where it misses the goal."""
+    per_round = times[times["Work"] == "RUSBoost fit"].assign(Work="RUSBoost fit, per round")
+    per_round["Ours"] /= per_round["Our members"]
+    per_round["Peer"] /= per_round["Peer's members"]
+    times = pd.concat([times, per_round]).assign(Ratio=lambda t: t["Peer"] / t["Ours"])
+    ratios = times.groupby(["Data", "Work"], sort=False)["Ratio"].min()
+    rows: dict[str, dict] = {"Goal": dict(GOALS)}
+    for (data, work), ratio in ratios.items():
+        goal = GOALS[work]
+        if data == "Covid19HDDT.csv" and work.startswith("Tree fit"):
+            goal = 3
+        elif work == "SMOTE" and data.endswith(("100,000", "1,000,000")):
+            goal = 1
+        text = f"{np.floor(ratio * 10) / 10:.1f}" if ratio < 30 else f"{int(ratio)}"
+        rows.setdefault(data, {})[work] = text if ratio >= goal else f"**{text}**"
+    table = pd.DataFrame.from_dict(rows, "index").loc[list(rows), list(GOALS)]
+    return markdown(table.fillna("–").rename_axis("Data").reset_index())
+
+
+def growth(max_rows: int) -> str:
+    """Time at a fixed height as the rows grow tenfold, and the peak memory of an unpruned fit."""
+    rows = []
+    for kind in ("continuous", "few-valued"):
+        data = [generated(kind, max_rows // share)[1:] for share in (100, 10, 1)]
+        data = [(np.ascontiguousarray(X), y) for X, y in data]
+        seconds = race(*(partial(lib.DecisionTree(max_depth=5).fit, *each) for each in data))
+        tracemalloc.start()
+        lib.DecisionTree().fit(*data[-1])
+        peak = tracemalloc.get_traced_memory()[1] / data[-1][0].nbytes
+        tracemalloc.stop()
+        steps = [
+            f"{seconds[i] * 1000:,.0f} ms ({seconds[i] / seconds[i - 1]:.1f}×)" for i in (1, 2)
+        ]
+        rows.append([kind, f"{seconds[0] * 1000:.1f} ms", *steps, f"{peak:.1f}× the input"])
+    sizes = [f"{len(y):,} rows" for _, y in data]
+    return markdown(pd.DataFrame(rows, columns=["20 columns", *sizes, "Peak memory, unpruned"]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--max-rows", type=int, choices=SIZES, default=SIZES[-1])
+    parser.add_argument(
+        "--peer-python", default=".venv-peer/bin/python", help="has imbalanced-ensemble"
+    )
+    parser.add_argument("--smoteboost-only", action="store_true", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    X, y = generated("continuous", 300)[1:]
+    for pair in pairs(given.smoteboost_only).values():
+        for model in pair:
+            warm_up = getattr(model, "fit_resample", None) or model.fit
+            warm_up(X, y)
+    with threadpool_limits(1):
+        rows = list(measure(given.max_rows, given.smoteboost_only))
+        if given.smoteboost_only:
+            print(json.dumps(rows))
+            return
+        scaling = growth(max(given.max_rows, 100_000))
+    limit = str(min(given.max_rows, 100_000))  # that peer searches for neighbours every round
+    command = [
+        given.peer_python,
+        "-m",
+        "benchmarks.speed",
+        "--smoteboost-only",
+        "--max-rows",
+        limit,
+    ]
+    times = pd.DataFrame(rows + json.loads(subprocess.check_output(command)))
+    times.round(6).to_csv(RESULTS / "speed.csv", index=False)
+    publish("speed", ratio_table(times))
+    publish("growth", scaling)
+
+
+if __name__ == "__main__":
+    main()

@@ -127,7 +127,7 @@ class Synthesiser:
             objects[len(given) :, self.blended] = matrix[len(given) :, self.blended]
             return objects
         table = pd.DataFrame(matrix, columns=given.columns, copy=False)
-        for position in np.flatnonzero(~self.blended):
+        for position in np.flatnonzero(~self.blended & (given.dtypes != np.float64)):
             table.isetitem(position, given.iloc[:, position].array.take(sources))
         return table
 

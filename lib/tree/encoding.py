@@ -57,7 +57,7 @@ class Encoder:
 
     def __init__(self, table: Table, categorical: Any = "auto") -> None:
         self.named = isinstance(table, pd.DataFrame)
-        self.names = list(getattr(table, "columns", range(table.shape[1])))
+        self.names = getattr(table, "columns", np.arange(table.shape[1])).tolist()
         self.kinds = ["number"] * len(self.names)
         self.levels: dict[int, pd.Index] = {}
         self.ignored: list[int] = []

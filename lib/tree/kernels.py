@@ -552,14 +552,18 @@ def _descend(
     `plain` promises that there is no missing value and no multiway split.
     """
     rows, places, n_moving = moving[0], moving[1], len(X)
-    if plain and depth == 1:
+    first_level = 1
+    if plain and depth:  # at the root every row asks the same question
         values, threshold = X[:, nodes[0].column], nodes[0].threshold
         for row in range(len(X)):
             reached[row] = 1 + (values[row] >= threshold)
-        return
+        if depth == 1:
+            return
+        first_level = 2
     for row in range(len(X)):
-        rows[row], places[row], reached[row] = row, 0, 0
-    for level in range(1, depth + 1):
+        rows[row] = row
+        places[row] = reached[row] = reached[row] if first_level == 2 else 0
+    for level in range(first_level, depth + 1):
         if plain:
             for i in range(n_moving):
                 node = nodes[places[i]]
@@ -571,7 +575,7 @@ def _descend(
                 at = places[i]
                 branch = _branch_of(nodes, at, X[rows[i], np.uint32(nodes[at].column)])
                 places[i] = nodes[at].first_child + branch if branch >= 0 else at
-        if level % 3 == 0 or level == depth:  # dropping finished rows costs about one level
+        if level % 4 == 0 or level == depth:  # dropping finished rows costs about one level
             n_kept = np.uint64(0)
             for i in range(n_moving):
                 row, at = rows[i], places[i]
@@ -618,28 +622,42 @@ def _ordered_bits(value: float) -> Any:
     return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF) if value == value else 0x7FFFFFFFFFFFFFFF
 
 
+@_helper
+def _code_values(
+    values: NDArray, codes: NDArray, levels: NDArray, n_levels: int, memo: NDArray
+) -> int:
+    """Write each value's place in `levels`, adding new ones; `memo` is a hash table of codes."""
+    for row in range(len(values)):
+        value = values[row]
+        place = np.uint8(
+            np.float64(value).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(56)
+        )
+        code = memo[place]
+        if levels[code] != value:
+            code = np.uint8(0)
+            while code < n_levels and _ordered_bits(levels[code]) != _ordered_bits(value):
+                code = np.uint8(code + 1)
+            if code == FEW_VALUES:
+                return FEW_VALUES + 1
+            levels[code], memo[place], n_levels = value, code, max(n_levels, int(code) + 1)
+        codes[row] = code
+    return n_levels
+
+
 @_kernel(_TABLE, uint8[:, ::1], float64[:, ::1], int64[::1])
 def code_columns(X: NDArray, codes: NDArray, levels: NDArray, n_levels: NDArray) -> None:
-    """Number each column's values as they first appear; give up on one past FEW_VALUES."""
-    keys = np.empty((X.shape[1], 256), np.int64)
-    known = np.zeros((X.shape[1], 256), np.uint8)  # a hash table of code + 1
+    """Number each column's values as they first appear; give up on one past FEW_VALUES.
+
+    `levels` (FEW_VALUES, d) starts as NaN and `n_levels` as 0.
+    """
+    memos = np.zeros((X.shape[1], 256), np.uint8)
     for start in range(0, len(X), _BLOCK):
         block, block_codes = X[start : start + _BLOCK], codes[start : start + _BLOCK]
-        for column in range(X.shape[1]):
-            if n_levels[column] > FEW_VALUES:
-                continue
-            for row in range(len(block)):
-                key = _ordered_bits(block[row, column])
-                place = np.uint8((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(56))
-                while known[column, place] and keys[column, place] != key:
-                    place = np.uint8(place + 1)
-                if not known[column, place]:
-                    n_levels[column] += 1
-                    if n_levels[column] > FEW_VALUES:
-                        break
-                    keys[column, place], known[column, place] = key, n_levels[column]
-                    levels[n_levels[column] - 1, column] = block[row, column]
-                block_codes[row, column] = known[column, place] - 1
+        for at in range(X.shape[1]):
+            if n_levels[at] <= FEW_VALUES:
+                n_levels[at] = _code_values(
+                    block[:, at], block_codes[:, at], levels[:, at], n_levels[at], memos[at]
+                )
 
 
 @_kernel(_TABLE, _given(int64), int64, int64[:, ::1])

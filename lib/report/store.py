@@ -54,7 +54,7 @@ class Bundle:
     def save(self, folder: Path) -> None:
         """Write everything aside first, so that a failure leaves earlier results whole."""
         earlier = read_manifest(folder)
-        manifest = {"format": 1, "notebooks": dict(sorted((earlier | self.entries).items()))}
+        manifest = {"notebooks": dict(sorted((earlier | self.entries).items()))}
         files = self.files | {MANIFEST: to_json(manifest)}
         for name in files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -134,7 +134,7 @@ def _leak(data: TrainingSet, position: int, distinct: NDArray, focus: int) -> Fi
         LEAK,
         encoder.names[position],
         f"Alone it tells class {data.classes.by_rarity[label]} from the rest, with "
-        f"{errors[label]:,} errors in {len(truth):,} held-out rows.",
+        f"{errors[label]:,} errors in two-fold cross-validation.",
     )
 
 

@@ -9,6 +9,7 @@ from lib.plots.results import (
     importances,
     intervals,
     roc_and_pr,
+    rocs,
     trends,
 )
 from lib.plots.trees import tree_diagram
@@ -26,6 +27,7 @@ __all__ = [
     "intervals",
     "isometrics",
     "roc_and_pr",
+    "rocs",
     "synthetic_points",
     "tree_diagram",
     "trends",

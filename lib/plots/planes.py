@@ -68,6 +68,8 @@ def isometrics(criteria: dict[str, Callable], skews: list[int]) -> Figure:
         filled = ax.contourf(fpr, tpr, shares, levels, cmap="cividis")
         ax.contour(fpr, tpr, shares, levels[1:-1], colors="white", linewidths=0.4)
         ax.set(title=f"{name}, 1:{skew}", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    axes[0].set_xticklabels(["0", "0.5", "1"])
+    axes[0].set_yticklabels(["0", "0.5", "1"])
     figure.supxlabel("False-positive rate of the split", size=9.5)
     figure.supylabel("True-positive rate of the split", size=9.5)
     figure.colorbar(filled, ax=axes, shrink=0.6, label="Share of a perfect split's value")

@@ -75,6 +75,24 @@ def roc_and_pr(experiment: Experiment, names: dict[Any, str]) -> Figure:
     return figure
 
 
+def rocs(experiment: Experiment) -> Figure:
+    """Mean ROC curves: a panel for each value of the first key, a line for each of the second."""
+    titles, lines = (
+        list(dict.fromkeys(part)) for part in zip(*experiment.predictions, strict=True)
+    )
+    figure, axes = panels(len(titles), 2.9, sharey=True)
+    for ax, title in zip(axes, titles, strict=True):
+        means = [experiment.curves((title, line))[0].mean(axis=0) for line in lines]
+        handles = [
+            ax.plot(GRID, mean, markevery=0.3, **model_look(i))[0] for i, mean in enumerate(means)
+        ]
+        ax.set(title=title, xlabel="False-positive rate")
+        ax.grid()
+    axes[0].set_ylabel("Recall (true-positive rate)")
+    legend_above(figure, handles, [f"{experiment.keys[1]} = {line}" for line in lines])
+    return figure
+
+
 def confusions(matrices: dict[str, pd.DataFrame]) -> Figure:
     """Mean test rows per split, shaded by their share of the true class."""
     size = len(next(iter(matrices.values())))

@@ -26,14 +26,14 @@ def markdown(*paragraphs: str) -> dict[str, str]:
 def source(*functions: Any) -> None:
     """Show functions exactly as `lib` has them, less their decorators."""
     functions = tuple(getattr(function, "py_func", function) for function in functions)
-    files = dict.fromkeys(f"`{function.__module__.replace('.', '/')}.py`" for function in functions)
+    files = dict.fromkeys(f"{function.__module__.replace('.', '/')}.py" for function in functions)
     listings = [
         f"# {function.__qualname__}\n" * ("." in function.__qualname__)
         + textwrap.dedent(inspect.getsource(function))
         for function in functions
     ]
     code = re.sub(r"^@.*\n", "", "\n\n".join(listings), flags=re.MULTILINE)
-    say(f"From {' and '.join(files)}:", f"```python\n{code}```")
+    say(f"```python\n# From {' and '.join(files)}\n\n{code}```")
 
 
 def to_png(figure: Figure) -> bytes:

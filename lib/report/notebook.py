@@ -84,9 +84,9 @@ class Report:
         self, figure: Figure, name: str, alt: str, finding: str, headline: bool = False
     ) -> None:
         """Show a figure; its caption is the finding, then `alt`, which says what is drawn."""
-        path, caption = f"figures/{name}.png", self._numbered("Figure", name, f"{finding} {alt}")
+        path, caption = f"figures/{name}.png", f"{finding} {alt}"
         self.files[path] = display.to_png(figure)
-        display.show_figure(self.files[path], caption, alt)
+        display.show_figure(self.files[path], self._numbered("Figure", name, caption), alt)
         if headline:
             self.summary["figure"] = {"path": path, "caption": caption, "alt": alt}
 

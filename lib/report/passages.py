@@ -40,6 +40,8 @@ def show_audit(report: Report, found: Audit, name: str, most_rows: int = 12) -> 
     if not found:
         say("The audit finds no leak, repeated row, telling gap, or constant or ID-like column.")
         return
+    alike = table.groupby(["Finding", "Detail"], sort=False)["Column"]
+    table = alike.agg(lambda columns: listing(columns, most=12)).reset_index()[table.columns]
     caption = f"What the audit finds (also in `result/{name}.csv`)."
     report.table(table, caption, most_rows=most_rows)
 
@@ -93,6 +95,8 @@ def leads(columns: dict[str, dict[str, Interval]], row_name: str) -> pd.DataFram
 
 def lead_in_words(rivals: dict[str, dict[str, Interval]], preposition: str) -> str:
     """Completes "AUC is …": in which cases it is clearly above or below each rival's."""
+    if not any(each.sign for cases in rivals.values() for each in cases.values()):
+        return "never clearly different from either rival's"
     clauses = []
     for rival, cases in rivals.items():
         name = rival.replace("Information", "information") + "'s"

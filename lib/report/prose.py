@@ -9,6 +9,7 @@ import pandas as pd
 
 from lib.evaluation.runs import Interval, Runs
 
+_NUMERIC = re.compile(r"[\d.,±−–\s]*")
 _SPECIAL = re.compile(r"[\\`*{}\[\]<>#|~^@&!$§:']|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -106,5 +107,6 @@ def markdown_table(table: pd.DataFrame) -> str:
         return f"{value:,}" if type(value) is int else plain(value).replace(" ± ", "\u00a0±\u00a0")
 
     rows = [[cell(value) for value in row] for row in table.astype(object).to_numpy().tolist()]
-    rules = ["--:" if dtype.kind in "fi" else ":--" for dtype in table.dtypes]
+    is_number = [all(map(_NUMERIC.fullmatch, column)) for column in zip(*rows, strict=True)]
+    rules = [":--", *("--:" if numeric else ":--" for numeric in is_number[1:])]
     return "\n".join(f"| {' | '.join(row)} |" for row in [map(plain, table.columns), rules, *rows])

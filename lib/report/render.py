@@ -13,6 +13,8 @@ import typst
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _HIDDEN_CODE = {"parameters", "injected-parameters", "setup", "prose"}
+# pandoc leaves these bare at the start of a table cell, where typst would begin a heading or list.
+_BLOCK_MARK = re.compile(r"(?<= )\[(?:=(?==*[ \]])|[-+/](?=[ \]])|\d+\.(?=[ \]]))")
 _DIALECT = "markdown-smart-citations-raw_tex-fancy_lists-example_lists-yaml_metadata_block"
 
 
@@ -99,6 +101,7 @@ def _html(text: str, scratch: Path) -> bytes:
 def _pdf(text: str, scratch: Path, is_book: bool) -> bytes:
     options = [f"--template={_TEMPLATES / 'report.typst'}", "--syntax-highlighting=idiomatic"]
     source = _pandoc(text, "typst-smart", *options, *["--variable=book"] * is_book)
+    source = _BLOCK_MARK.sub(lambda m: f"{m[0][:-1]}\\{m[0][-1]}", source)
     (scratch / "report.typ").write_text(source, encoding="utf-8")
     fonts = Path(matplotlib.get_data_path(), "fonts", "ttf")
     has_other_scripts = bool(re.search("[\u0900-\u1cff\u2e80-\U0010ffff]", text))

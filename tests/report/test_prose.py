@@ -1,8 +1,10 @@
 import html
+import json
 import re
 
 import numpy as np
 import pytest
+import typst
 
 from lib.evaluation.runs import Interval
 from lib.report import render
@@ -43,8 +45,22 @@ def test_users_text_stays_text_in_both_formats(tmp_path):
         "\\emph{x}",
         "@a &amp;",
     ]
-    texts += ["#panic()", "a // b /* c", 'it\'s "so" -- ~ ^a^', "§ 1.1", "= x", "- a", "1. b"]
+    texts += [
+        "#panic()",
+        "a // b /* c",
+        'it\'s "so" -- ~ ^a^',
+        "§ 1.1",
+        "= x",
+        "- a",
+        "1. b",
+        "==",
+        "-",
+        "/ a: b",
+    ]
     markdown = "# Title\n\n| Name |\n|--|\n" + "\n".join(f"| {plain(text)} |" for text in texts)
     cells = re.findall("<td>(.*)</td>", render._html(markdown, tmp_path).decode())
     assert [html.unescape(re.sub("</?span>", "", cell)) for cell in cells] == texts
     assert render._pdf(markdown, tmp_path, False).startswith(b"%PDF")
+    typeset = json.loads(typst.query(str(tmp_path / "report.typ"), "table"))[0]["children"]
+    kinds = set(re.findall(r'"func": "(\w+)"', json.dumps(typeset)))
+    assert kinds <= {"header", "hline", "cell", "sequence", "text", "space", "symbol"}

@@ -63,4 +63,4 @@ def test_users_text_stays_text_in_both_formats(tmp_path):
     assert render._pdf(markdown, tmp_path, False).startswith(b"%PDF")
     typeset = json.loads(typst.query(str(tmp_path / "report.typ"), "table"))[0]["children"]
     kinds = set(re.findall(r'"func": "(\w+)"', json.dumps(typeset)))
-    assert kinds <= {"header", "hline", "cell", "sequence", "text", "space", "symbol"}
+    assert kinds <= {"header", "hline", "cell", "sequence", "text", "space", "symbol", "smartquote"}

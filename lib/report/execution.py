@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -58,7 +59,7 @@ class Executor:
                 self.stopped.set()
                 pool.shutdown(wait=False, cancel_futures=True)
                 for kernel in list(self.kernels):
-                    kernel.interrupt_kernel()
+                    kernel.signal_kernel(signal.SIGTERM)  # an interrupt can swallow a cell's reply
                 raise
         return results
 

@@ -19,7 +19,7 @@ QUICK = ["05", "--set", "n_runs=2"]
 
 def run(*arguments, **options):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options
     )
 
 

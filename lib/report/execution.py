@@ -66,6 +66,8 @@ class Executor:
     def _start_kernel(self, name: str, n_threads: int) -> KernelManager:
         kernel = KernelManager(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # so, this very interpreter
+            # The default, blocking client would wait for ever on a kernel that has died.
+            client_class="jupyter_client.asynchronous.AsyncKernelClient",
             connection_file=str(self.scratch / f"kernel-{name[:2]}.json"),
         )
         if os.name == "posix":

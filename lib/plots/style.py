@@ -66,11 +66,15 @@ def panels(
     return figure, axes[:n_panels]
 
 
-def legend_above(figure: Figure, handles: list, labels: list, title: str | None = None) -> None:
-    """Labels are passed by hand, as matplotlib would drop one that starts with an underscore."""
+def legend_above(figure: Figure, handles: list, labels: list) -> None:
+    """A legend in as few rows as fit. Labels are passed, or a leading _ would hide one."""
     names = [short(label, 44) for label in labels]
-    per_row = len(names) if len("".join(names)) + 7 * len(names) <= 108 else 2
-    figure.legend(handles, names, loc="outside upper center", ncols=per_row, title=title)
+    for n_rows in range(1, len(names) + 1):
+        n_columns = math.ceil(len(names) / n_rows)
+        legend = figure.legend(handles, names, loc="outside upper center", ncols=n_columns)
+        if n_columns == 1 or legend.get_window_extent().width <= figure.bbox.width:
+            return
+        legend.remove()
 
 
 def short(name: Any, width: int = 28) -> str:

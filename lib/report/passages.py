@@ -41,7 +41,7 @@ def show_audit(report: Report, found: Audit, name: str, most_rows: int = 12) -> 
         say("The audit finds no leak, repeated row, telling gap, or constant or ID-like column.")
         return
     alike = table.groupby(["Finding", "Detail"], sort=False)["Column"]
-    table = alike.agg(lambda columns: listing(columns, most=12)).reset_index()[table.columns]
+    table = alike.agg(lambda columns: listing(columns, most=12) if any(columns) else "").reset_index()[table.columns]
     caption = f"What the audit finds (also in `result/{name}.csv`)."
     report.table(table, caption, most_rows=most_rows)
 

@@ -49,7 +49,7 @@ def _outputs(outputs: list[dict], scratch: Path, stem: str) -> Iterator[str]:
         if "image/png" in data:
             file, details = f"{stem}-{position}.png", metadata.get("image/png", {})
             (scratch / file).write_bytes(base64.b64decode("".join(data["image/png"])))
-            width, alt = min(details.get("width", 800) // 8, 100), details.get("alt", "")
+            width, alt = min(details.get("width", 800) // 9, 100), details.get("alt", "")
             picture = f'({file}){{alt="{alt}" width={width}%}}'
             if not alt:  # a reader's own figure, which no caption follows
                 yield f"![]{picture}"

@@ -28,6 +28,7 @@ class Finding:
     kind: str
     column: Any  # None if it concerns whole rows
     detail: str
+    label: Any = None  # the class that a leak gives away
 
 
 @dataclass(repr=False)
@@ -135,6 +136,7 @@ def _leak(data: TrainingSet, position: int, distinct: NDArray, focus: int) -> Fi
         encoder.names[position],
         f"Alone it tells class {data.classes.by_rarity[label]} from the rest, with "
         f"{errors[label]:,} errors in two-fold cross-validation.",
+        data.classes.by_rarity.tolist()[label],
     )
 
 
@@ -143,8 +145,8 @@ def _repeats(groups: NDArray, distinct: NDArray) -> Finding | None:
     if n_groups == len(groups):
         return None
     conflicts = np.count_nonzero(np.bincount(groups[distinct]) > 1)
-    detail = f"{len(groups):,} rows hold {n_groups:,} distinct ones"
-    ending = f", {conflicts:,} of them with more than one label." if conflicts else "."
+    detail = f"Of {len(groups):,} rows, {n_groups:,} are distinct"
+    ending = f"; {conflicts:,} of those came with more than one label." if conflicts else "."
     return Finding(REPEATS, None, detail + ending)
 
 

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from lib.ensemble.bagging import UnderBagging
-from lib.evaluation.experiment import evaluate
+from lib.evaluation.experiment import evaluate, seeded_for_run
 from lib.evaluation.metrics import score, threshold_counts
 from lib.evaluation.splits import Split, repeated_kfold
 from lib.evaluation.workers import run_all
+from lib.tree.estimator import DecisionTree
 
 
 def best_threshold(is_positive: NDArray, scores: NDArray, metric: str) -> float:
@@ -44,10 +45,16 @@ def tuned_thresholds(
 
 
 def calibration(is_positive: NDArray, scores: NDArray, min_rows: int = 20) -> pd.DataFrame:
-    """Mean probability against the observed share, in the tenths of the scale that hold rows."""
+    """Mean probability against the observed share, in bins that are finer near 0."""
     rows = pd.DataFrame({"Predicted": scores, "Observed": is_positive})
-    bins = rows.groupby(np.minimum(scores * 10, 9).astype(int))
+    bins = rows.groupby(np.minimum(np.sqrt(scores) * 10, 9).astype(int))
     return bins.mean()[bins.size() >= min(min_rows, bins.size().max())]
+
+
+def column_strengths(X: pd.DataFrame, y: pd.Series) -> pd.Series:
+    """The Hellinger distance of each column's best single split."""
+    stump = DecisionTree("hellinger", max_depth=1)
+    return pd.Series({name: stump.fit(X[[name]], y).nodes(0)[0].gain for name in X})
 
 
 def instability(model: Any, X: pd.DataFrame, y: pd.Series, splits: list[Split], seed: int) -> list:
@@ -75,7 +82,10 @@ def permutation_importances(
     seed: int = 0,
 ) -> pd.DataFrame:
     """The test AUPR lost when one column is shuffled: a row per split, a column per column."""
-    tasks = [(model, X, y, *split, columns, positive, seed) for split in splits]
+    tasks = [
+        (seeded_for_run(model, run), X, y, *split, columns, positive, seed)
+        for run, split in enumerate(splits)
+    ]
     return pd.DataFrame(run_all(_shuffle_losses, tasks), columns=columns)
 
 

@@ -140,7 +140,7 @@ def evaluate(
     labels, classes = number_labels(y)
     positive = class_number(classes, positive)
     tasks = [
-        (_for_run(model, run), table, labels, classes, split, facts, on_training)
+        (seeded_for_run(model, run), table, labels, classes, split, facts, on_training)
         for model in models.values()
         for run, split in enumerate(splits)
     ]
@@ -155,7 +155,7 @@ def evaluate(
     return replace(gather(0), on_training=gather(1) if on_training else None)
 
 
-def _for_run(model: Any, run: int) -> Any:
+def seeded_for_run(model: Any, run: int) -> Any:
     model = clone(model)
     seeds = {
         name: (value + run) % 2**32

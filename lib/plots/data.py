@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from lib.plots.style import GREY, class_looks, legend_above, panels, short
+from lib.plots.style import GREY, class_looks, legend_above, panels, percent, short
 
 MOST_ROWS = 24  # a figure shows no more classes or columns than this
 
@@ -15,28 +15,31 @@ def class_balance(y: pd.Series) -> Figure:
     counts = y.value_counts(ascending=True).iloc[:MOST_ROWS]
     figure, (ax,) = panels(1, 0.65 + 0.28 * len(looks), width=6.5)
     bars = ax.barh(range(len(looks)), counts, color=[look["color"] for look in looks.values()])
-    ax.bar_label(bars, [f"{count:,} ({count / len(y):.1%})" for count in counts], padding=4)
+    ax.bar_label(bars, [f"{count:,} ({percent(count / len(y))})" for count in counts], padding=4)
     ax.set_yticks(range(len(looks)), [short(label) for label in looks])
     ax.set(xlabel="Rows", ylabel=short(y.name, 14), xlim=(0, 1.3 * counts.max()))
     return figure
 
 
 def histograms(X: pd.DataFrame, y: pd.Series) -> Figure:
-    """Up to twelve columns, as shares within each class so that the minority is visible."""
+    """Each column as shares within each class so that the minority is visible."""
     looks = class_looks(y)
-    X = X.dropna(axis=1, how="all").iloc[:, :12]
     figure, axes = panels(X.shape[1], 2.0)
     for ax, (name, column) in zip(axes, X.items(), strict=True):
-        if column.dtype.kind in "fiu":
+        if column.dtype.kind == "M":
+            column = column.dt.year + (column.dt.dayofyear - 1) / 366
+        if column.dtype.kind in "fiu" and column.nunique() > 6:
             low, high = column.quantile([0.001, 0.999])  # outliers join the end bins
             values, edges = column.clip(low, high), np.histogram_bin_edges([low, high], 24)
         else:
-            levels = column.value_counts().index[:6]
+            levels = column.value_counts().index[:6].sort_values()
             values, edges = (
                 pd.Series(levels.get_indexer(column), X.index),
                 np.arange(-0.5, len(levels)),
             )
-            names = [short(level, 10) for level in levels]
+            names = [
+                f"{level:g}" if isinstance(level, float) else short(level, 10) for level in levels
+            ]
             ax.set_xticks(range(len(levels)), names, rotation=45 * (len("".join(names)) > 12))
         handles = []
         for label, look in looks.items():

@@ -140,10 +140,17 @@ def boosting_rounds(series: dict[str, dict[str, NDArray]]) -> Figure:
 
 def calibration(curves: dict[str, pd.DataFrame]) -> Figure:
     figure, (ax,) = panels(1, 3.6, width=6.5)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1, label="Calibrated")
     for position, (name, curve) in enumerate(curves.items()):
-        ax.plot(curve["Predicted"], curve["Observed"], label=name, **model_look(position))
-    ax.set(xlabel="Predicted probability", ylabel="Share of rows that are positive", aspect="equal")
+        ax.plot(
+            curve["Predicted"], curve["Observed"], label=name, clip_on=False, **model_look(position)
+        )
+    ax.set(xlabel="Predicted probability", ylabel="Share of rows that are positive")
+    ticks, roots = [0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1], (np.sqrt, np.square)
+    for axis, set_scale in ((ax.xaxis, ax.set_xscale), (ax.yaxis, ax.set_yscale)):
+        set_scale("function", functions=roots)  # a rare class lives near 0
+        axis.set_ticks(ticks, [f"{tick:.0%}" for tick in ticks], size=8)
     ax.grid()
     ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
     return figure

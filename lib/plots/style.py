@@ -81,3 +81,8 @@ def short(name: Any, width: int = 28) -> str:
     """One line of at most `width` characters, keeping both ends."""
     text = " ".join(str(name).split())
     return text if len(text) <= width else f"{text[: width - 8]}…{text[-7:]}"
+
+
+def percent(share: float) -> str:
+    """A share that is not 0 never reads as 0."""
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from lib.plots.style import GREY, WIDTH, class_looks, short
+from lib.plots.style import GREY, WIDTH, class_looks, percent, short
 
 _MOST_TIPS = 22
 
@@ -55,7 +55,7 @@ def _draw(ax: Axes, branch: _Branch, depth: int, height: int, rows: dict[int, in
         ax.plot([depth, depth], [below[0], below[-1]], color=GREY, linewidth=0.9)
     start = depth - 1 if depth else -0.06
     ax.plot([start, depth if below else height], [row, row], color=GREY, linewidth=0.9)
-    room = 80 // height * (1 if below else height - depth + 1)
+    room = 70 // height * (1 if below else height - depth + 1)
     parts = [short(branch.column, room), short(branch.condition, room)]
     text = (" " if len(" ".join(parts)) <= room else "\n").join(parts) if depth else "all rows"
     if depth or not below:
@@ -72,25 +72,27 @@ def tree_diagram(tree: Any, y: pd.Series, max_depth: int = 3) -> Figure:
             break
     height, looks = max(nodes, key=lambda node: node.depth).depth or 1, class_looks(y)
     figure = Figure((WIDTH, 0.75 + 0.31 * len(tips)), layout="constrained")
-    paths, verdicts, *bars = figure.subplots(
-        1, 4, sharey=True, width_ratios=[5.2, 0.95, 0.95, 0.95]
+    paths, verdicts, rates, *bars = figure.subplots(
+        1, 5, sharey=True, width_ratios=[4.7, 0.85, 0.85, 0.9, 0.9]
     )
     _draw(paths, root, 0, height, {id(tip): row for row, tip in enumerate(tips)})
     paths.set(xlim=(-0.06, height), ylim=(len(tips) - 0.5, -1))
     colours = {str(label): look["color"] for label, look in looks.items()}
+    rarest = next(iter(looks))
     for row, tip in enumerate(tips):
+        rate = tip.weights[tree.classes_.tolist().index(rarest)] / tip.weights.sum()
+        rates.text(0, row, percent(rate), size=8, va="center")
         colour = colours.get(tip.verdict, GREY)
-        verdicts.text(0, row, short(tip.verdict, 14), size=8, va="center", c=colour)
+        verdicts.text(0, row, short(tip.verdict, 13), size=8, va="center", c=colour)
+    rates.set_title(f"Rate of\n“{short(rarest, 12)}”", size=8.5, loc="left")
     verdicts.set_title("Predicts", size=8.5, loc="left")
     for ax, (label, look) in zip(bars, looks.items(), strict=True):
         position = tree.classes_.tolist().index(label)
         shares = [tip.weights[position] / root.weights[position] for tip in tips]
         drawn = ax.barh(range(len(tips)), shares, 0.55, color=look["color"])
-        texts = ["<0.1%" if 0 < share < 0.0005 else f"{share:.1%}" for share in shares]
-        ax.bar_label(
-            drawn, [text if text != "0.0%" else "none" for text in texts], padding=2, size=7.5
-        )
-        ax.set_title(f"Share of\n“{short(label, 14)}”", size=8.5, loc="left")
+        texts = [percent(share) if share else "none" for share in shares]
+        ax.bar_label(drawn, texts, padding=2, size=7.5)
+        ax.set_title(f"Share of\n“{short(label, 12)}”", size=8.5, loc="left")
         ax.set_xlim(0, 1.7)
     for ax in figure.axes:
         ax.set_axis_off()

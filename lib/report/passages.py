@@ -8,6 +8,7 @@ from lib import plots
 from lib.data.datasets import Dataset
 from lib.evaluation.audit import IDENTIFIER, LEAK, Audit
 from lib.evaluation.runs import Interval, Runs
+from lib.plots.style import percent
 from lib.report.display import say
 from lib.report.notebook import Report
 from lib.report.prose import bounds, counted, listing, names, plain, quoted
@@ -30,7 +31,7 @@ def introduce(report: Report, data: Dataset, figure_name: str) -> None:
         figure_name,
         "Bars show the rows in each class.",
         f"The smallest class is {quoted(data.minority)}, with {counted(counts.iloc[0], 'row')} "
-        f"({counts.iloc[0] / n_rows:.1%}).",
+        f"({plain(percent(counts.iloc[0] / n_rows))}).",
     )
 
 
@@ -41,7 +42,9 @@ def show_audit(report: Report, found: Audit, name: str, most_rows: int = 12) -> 
         say("The audit finds no leak, repeated row, telling gap, or constant or ID-like column.")
         return
     alike = table.groupby(["Finding", "Detail"], sort=False)["Column"]
-    table = alike.agg(lambda columns: listing(columns, most=12) if any(columns) else "").reset_index()[table.columns]
+    table = alike.agg(
+        lambda columns: listing(columns, most=12) if any(columns) else ""
+    ).reset_index()[table.columns]
     caption = f"What the audit finds (also in `result/{name}.csv`)."
     report.table(table, caption, most_rows=most_rows)
 
@@ -52,6 +55,20 @@ def left_out(found: Audit) -> str:
     sentences = [f"**Left out as suspected leaks of the label:** {names(leaks)}."] * bool(leaks)
     sentences += [f"Left out as identifiers: {names(identifiers)}."] * bool(identifiers)
     return " ".join(sentences)
+
+
+def cautions(runs: Runs, key: Any, data: Dataset, auc: str = "AUC") -> str:
+    """Reasons not to take the headline score of configuration `key` at face value."""
+    rows, reach = runs.of(key), runs.interval(key, auc)
+    n_tested = rows["Test rows"].mean() * data.counts.iloc[0] / len(data.y)
+    sentences = [
+        f" **A test set holds only about {counted(round(n_tested), 'minority row')}.**"
+    ] * bool(n_tested < 10)
+    if len(rows) == 1:
+        sentences.append(" **One run cannot show whether any difference is real.**")
+    elif reach.low <= 0.5:
+        sentences.append(" **That AUC is not clearly better than guessing.**")
+    return "".join(sentences)
 
 
 def differences(runs: Runs, pairs: dict[str, tuple[Any, Any]], metrics: list[str]) -> pd.DataFrame:

@@ -23,12 +23,12 @@ def quoted(name: Any) -> str:
     return f"“{plain(name)}”"
 
 
-def listing(items: Iterable[Any], most: int = 10) -> str:
+def listing(items: Iterable[Any], most: int = 10, last: str = "and") -> str:
     """a, b and c."""
     words = [str(item) for item in items]
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
 
 
 def names(items: Iterable[Any]) -> str:
@@ -42,7 +42,7 @@ def counted(count: int, noun: str) -> str:
 def number(value: float, digits: int = 3, sign: str = "") -> str:
     if math.isnan(value):
         return "–"
-    return f"{value:{sign}z,.{digits}f}".replace("-", "−")
+    return f"{round(value, 12) + 0.0:{sign},.{digits}f}".replace("-", "−")
 
 
 def spread(mean: float, std: float, digits: int = 3) -> str:
@@ -76,8 +76,12 @@ def change(difference: Interval, than: str = "") -> str:
     """Completes "AUC is …": higher than, lower than or not clearly different from the other."""
     detail = bounds(difference)
     if math.isinf(difference.low):
-        words, link, detail = "impossible to tell apart", "from", f"{detail}, in a single run"
-    elif max(abs(difference.low), abs(difference.high)) < 1e-12:
+        return (
+            f"{detail} away from {than} in this one run"
+            if than
+            else f"changed by {detail} in this one run"
+        )
+    if max(abs(difference.low), abs(difference.high)) < 1e-12:
         words, link, detail = "the same", "as", "in every run"
     else:
         words = pick(difference, "higher", "not clearly different", "lower")

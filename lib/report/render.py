@@ -75,7 +75,11 @@ def _linked(text: str, names: list[str]) -> str:
     text = re.sub(r"^## (\d+\.\d+) .*", r"\g<0> {#section-\1}", text, flags=re.M)
     text = re.sub(
         r"§ (\d+\.\d+)",
-        lambda m: f"[§\u00a0{m[1]}](#section-{m[1]})" if m[1] in sections else m[0],
+        lambda m: (
+            f"[§\u00a0{m[1]}](#section-{m[1]})"
+            if m[1] in sections
+            else f"{m[0]} of the full report"
+        ),
         text,
     )
     return re.sub(

@@ -11,7 +11,7 @@ def test_a_wide_tree_is_folded_without_losing_rows():
     X = pd.DataFrame(rng.integers(0, 30, (5000, 3)), columns=["$a", "b$", "_c"])
     y = pd.Series(np.where(rng.random(5000) < 0.1, "$\\rare$", "_common"))
     figure = plots.tree_diagram(DecisionTree(categorical="all").fit(X, y), y)
-    for ax in figure.axes[2:]:
+    for ax in figure.axes[3:]:
         assert len(ax.patches) <= 22
         assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(1)
     assert to_png(figure).startswith(b"\x89PNG")

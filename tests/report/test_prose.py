@@ -20,7 +20,7 @@ from lib.report.prose import change, listing, plain
         (Interval(0, 0, 0), "the same as B (in every run)"),
         (
             Interval(0.2, -np.inf, np.inf),
-            "impossible to tell apart from B (+0.200, in a single run)",
+            "+0.200 away from B in this one run",
         ),
     ],
 )

@@ -64,8 +64,8 @@ def _strata(y: Any, groups: Any, needed: int) -> tuple[NDArray, NDArray | None]:
         if count < needed:
             raise InputError(
                 f"Class {label!r} has {count} {'rows' if groups is None else 'distinct rows'}; "
-                f"these splits need at least {needed} of each class. Merge it with another class or "
-                "remove its rows."
+                f"these splits need at least {needed} of each class. Merge it with another "
+                "class or remove its rows."
             )
     return labels, groups
 

@@ -55,7 +55,7 @@ def _draw(ax: Axes, branch: _Branch, depth: int, height: int, rows: dict[int, in
         ax.plot([depth, depth], [below[0], below[-1]], color=GREY, linewidth=0.9)
     start = depth - 1 if depth else -0.06
     ax.plot([start, depth if below else height], [row, row], color=GREY, linewidth=0.9)
-    room = 70 // height * (1 if below else height - depth + 1)
+    room = 62 // height * (1 if below else height - depth + 1)
     parts = [short(branch.column, room), short(branch.condition, room)]
     text = (" " if len(" ".join(parts)) <= room else "\n").join(parts) if depth else "all rows"
     if depth or not below:

@@ -17,7 +17,7 @@ from lib.tree.training import TrainingSet
 
 LEAK, REPEATS, MISSINGNESS = "leak", "repeated rows", "telling missingness"
 CONSTANT, IDENTIFIER = "constant", "ID-like"
-_LEAK_ERRORS = 0.02  # of those made by never, or always, predicting the class
+_LEAK_ERRORS = 0.1  # of those made by never, or always, predicting the class
 _SMALLEST_CLASS = 10  # fewer rows can be told apart by chance
 _MISSING_GAP, _SIGNIFICANCE = 0.2, 0.01
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index)$)|[a-z](Id|ID)$")
@@ -59,7 +59,7 @@ class Audit:
 def audit(X: Any, y: Any, positive: Any = None) -> Audit:
     """Find leaking columns, repeated rows, telling missingness, and constant and ID-like columns.
 
-    A leak is a column that alone removes 98% of the errors about a class, on rows held out. A
+    A leak is a column that alone removes 90% of the errors about a class, on rows held out. A
     measurement that isolates just one of several classes counts only if that class is `positive`
     (by default the smallest), since honest measurements often do so.
     """
@@ -72,7 +72,7 @@ def audit(X: Any, y: Any, positive: Any = None) -> Audit:
     for position, name in enumerate(encoder.names):
         values, is_number = matrix[:, position], encoder.kinds[position] == "number"
         if position in encoder.ignored or (is_number and _is_serial(name, values)):
-            findings.append(Finding(IDENTIFIER, name, "Most of its values occur only once."))
+            findings.append(Finding(IDENTIFIER, name, "It has fewer than two rows per value."))
         elif len(pd.unique(values)) == 1:
             detail = "It is empty." if np.isnan(values[0]) else "Every row has the same value."
             findings.append(Finding(CONSTANT, name, detail))

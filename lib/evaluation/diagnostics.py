@@ -47,8 +47,11 @@ def tuned_thresholds(
 def calibration(is_positive: NDArray, scores: NDArray, min_rows: int = 20) -> pd.DataFrame:
     """Mean probability against the observed share, in bins that are finer near 0."""
     rows = pd.DataFrame({"Predicted": scores, "Observed": is_positive})
-    bins = rows.groupby(np.minimum(np.sqrt(scores) * 10, 9).astype(int))
-    return bins.mean()[bins.size() >= min(min_rows, bins.size().max())]
+    bins = np.minimum(np.sqrt(scores) * 10, 9).astype(int)
+    for high in range(9, 0, -1):  # a bin with too few rows joins the one below
+        if np.sum(bins == high) < min_rows:
+            bins[bins == high] -= 1
+    return rows.groupby(bins).mean()
 
 
 def column_strengths(X: pd.DataFrame, y: pd.Series) -> pd.Series:

@@ -17,7 +17,7 @@ def class_balance(y: pd.Series) -> Figure:
     bars = ax.barh(range(len(looks)), counts, color=[look["color"] for look in looks.values()])
     ax.bar_label(bars, [f"{count:,} ({percent(count / len(y))})" for count in counts], padding=4)
     ax.set_yticks(range(len(looks)), [short(label) for label in looks])
-    ax.set(xlabel="Rows", ylabel=short(y.name, 14), xlim=(0, 1.3 * counts.max()))
+    ax.set(xlabel=f"Rows, by “{short(y.name, 50)}”", xlim=(0, 1.3 * counts.max()))
     return figure
 
 

@@ -1,7 +1,6 @@
 """Ours beside each peer: same data and settings, one thread, median CPU time after warm-up."""
 
 import argparse
-import json
 import subprocess
 import sys
 import time
@@ -68,10 +67,12 @@ def race(*contenders: Callable) -> list[float]:
     return np.median(times, axis=0).tolist()
 
 
-def measure(max_rows: int, smoteboost_only: bool) -> Iterator[dict]:
+def measure(max_rows: int, only: str) -> Iterator[dict]:
     for data, frame, y in workloads(max_rows):
         inputs = {"array": np.ascontiguousarray(frame), "DataFrame": frame}
-        for work, (ours, peer) in pairs(smoteboost_only).items():
+        for work, (ours, peer) in pairs(only == "SMOTEBoost").items():
+            if not work.startswith(only):
+                continue
             steps = {work: ("fit_resample" if work == "SMOTE" else "fit", y)}
             if (predicting := work.replace("fit", "predict")) in GOALS.keys() - {work}:
                 steps[predicting] = ("predict",)
@@ -140,33 +141,27 @@ def main() -> None:
     parser.add_argument(
         "--peer-python", default=".venv-peer/bin/python", help="has imbalanced-ensemble"
     )
-    parser.add_argument("--smoteboost-only", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--only", default="", help="measure again just the work that starts so")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     X, y = generated("continuous", 300)[1:]
-    for pair in pairs(given.smoteboost_only).values():
+    for pair in pairs(given.only == "SMOTEBoost").values():
         for model in pair:
             warm_up = getattr(model, "fit_resample", None) or model.fit
             warm_up(X, y)
     with threadpool_limits(1):
-        rows = list(measure(given.max_rows, given.smoteboost_only))
-        if given.smoteboost_only:
-            print(json.dumps(rows))
-            return
-        scaling = growth(max(given.max_rows, 100_000))
-    limit = str(min(given.max_rows, 100_000))  # that peer searches for neighbours every round
-    command = [
-        given.peer_python,
-        "-m",
-        "benchmarks.speed",
-        "--smoteboost-only",
-        "--max-rows",
-        limit,
-    ]
-    times = pd.DataFrame(rows + json.loads(subprocess.check_output(command)))
+        times = pd.DataFrame(measure(given.max_rows, given.only))
+        if given.only:
+            times = pd.concat([pd.read_csv(RESULTS / "speed.csv"), times])
+            times = times.groupby(["Data", "Work", "Input"], sort=False).last().reset_index()
+        else:
+            publish("growth", growth(max(given.max_rows, 100_000)))
     times.round(6).to_csv(RESULTS / "speed.csv", index=False)
     publish("speed", ratio_table(times))
-    publish("growth", scaling)
+    if not given.only:
+        limit = str(min(given.max_rows, 100_000))  # that peer searches for neighbours every round
+        options = ["--only", "SMOTEBoost", "--max-rows", limit]
+        subprocess.run([given.peer_python, "-m", "benchmarks.speed", *options], check=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from lib.tree.base import member_predictions, member_probabilities, most_probabl
 from lib.tree.estimator import DecisionTree
 from lib.tree.training import Classes, Rows
 
+_SURE = 8.0  # a lead in votes at which the probability is within 1e-6 of 1
+
 
 class Committee:
     """Sums the members' probabilities or, given `votes`, each one's vote for its predicted class.
@@ -32,7 +34,7 @@ class Committee:
             verdicts = most_probable(np.concatenate([tree.class_weights for tree in trees]))
             outputs = np.eye(len(self.classes))[verdicts] * np.repeat(self.votes, sizes)[:, None]
         # As bytes, because NumPy joins records field by field.
-        nodes = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), kernels.NODE)
+        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(kernels.NODE)
         starts = np.column_stack([np.cumsum(sizes) - sizes, [tree.depth for tree in trees]])
         return nodes, starts, np.ascontiguousarray(outputs.T)
 
@@ -56,5 +58,8 @@ class Committee:
 def vote_probabilities(votes: NDArray) -> NDArray:
     """Boosting's votes estimate half the log-odds (Friedman, Hastie and Tibshirani, 2000)."""
     by_class = np.ascontiguousarray(votes.T)  # NumPy reduces short rows slowly
-    odds = np.exp(2 * (by_class - by_class.max(axis=0)))
+    behind = by_class.max(axis=0) - by_class
+    if behind.max() > _SURE:  # grow slowly from here, or sure rows would all tie at exactly 1
+        behind = np.minimum(behind, _SURE) + np.log1p(np.maximum(behind - _SURE, 0))
+    odds = np.exp(-2 * behind)
     return (odds / odds.sum(axis=0)).T

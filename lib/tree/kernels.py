@@ -601,15 +601,18 @@ def add_outputs(
 ) -> None:
     """Add to `sums` (K, n) the output of the node at which each row stops in each (root, depth)."""
     moving, reached = np.empty((2, _BLOCK), np.uint32), np.empty(_BLOCK, np.uint32)
-    for start in range(0, len(X), _BLOCK):
-        block = X[start : start + _BLOCK]
+    # A large tree must meet many rows while it is in the cache; small ones can share a few.
+    span = _BLOCK * min(1 + len(nodes) // len(trees) // 128, 256)
+    for first in range(0, len(X), span):
         for tree in range(len(trees)):
             root = trees[tree, 0]
-            _descend(block, plain, nodes[root:], trees[tree, 1], reached, moving)
-            for label in range(len(sums)):
-                by_node, block_sums = outputs[label, root:], sums[label, start : start + _BLOCK]
-                for row in range(len(block)):
-                    block_sums[row] += by_node[reached[row]]
+            for start in range(first, min(first + span, len(X)), _BLOCK):
+                block = X[start : start + _BLOCK]
+                _descend(block, plain, nodes[root:], trees[tree, 1], reached, moving)
+                for label in range(len(sums)):
+                    by_node, block_sums = outputs[label, root:], sums[label, start : start + _BLOCK]
+                    for row in range(len(block)):
+                        block_sums[row] += by_node[reached[row]]
 
 
 # Preparing columns, once for any number of trees.

@@ -82,3 +82,12 @@ def test_each_round_sees_a_fresh_balanced_sample(skewed, booster, of_rare):
     booster(Spy(max_depth=1), 4, random_state=0).fit(X, y)
     assert all(counts == [np.sum(y == of_rare)] * 2 for _, counts in seen)
     assert len({total for total, _ in seen}) == len(seen) >= 4
+
+
+def test_probabilities_keep_the_order_of_very_large_margins():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    model = AdaBoostM1(n_estimators=1500).fit(X, X.sum(axis=1) > 1)
+    margins, proba = model.decision_function(X), model.predict_proba(X)[:, 1]
+    assert margins.max() > 30
+    assert len(np.unique(proba)) >= len(np.unique(margins.round(1)))
+    assert (np.diff(proba[np.argsort(margins)]) >= 0).all() and proba.max() < 1

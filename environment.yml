@@ -8,7 +8,6 @@ dependencies:
   - pandas>=3.0
   - scipy
   - numba
-  - scikit-learn>=1.6
   - matplotlib-base>=3.10
   - jupyterlab
   - papermill
@@ -18,9 +17,10 @@ dependencies:
   - distributed
   - hatchling
   - hypothesis
-  - imbalanced-learn
   - nbval
   - pytest
   - pip
   - pip:
+      - scikit-learn>=1.9  # the committed CART rows come from its tree, which 1.8 grows differently
+      - imbalanced-learn
       - -e .  # `lib` itself, with pandoc and typst as wheels

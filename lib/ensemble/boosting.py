@@ -21,7 +21,7 @@ from lib.tree.estimator import DecisionStump, DecisionTree
 from lib.tree.training import Rows, TrainingSet
 
 _TINY = 1e-10
-_REDRAWS = 20  # samples in a row that may fail before a sampling booster gives up
+_REDRAWS = 20  # samples in a row that may fail before RUSBoost gives up
 Draw = Callable[[NDArray], tuple[TrainingSet, int | None]]  # weights → (a round's rows, its seed)
 
 
@@ -51,7 +51,7 @@ class AdaBoostM1(Wrapper):
     stop_reason_ : a sentence on why boosting ended.
     """
 
-    _tries_per_round = 1
+    _tries_per_round, _falls_back = 1, False
 
     def __init__(self, estimator: Any = None, n_estimators: int = 50) -> None:
         self.estimator = estimator
@@ -94,7 +94,8 @@ class AdaBoostM1(Wrapper):
         errors, votes, failures = [], [], 0
         self.stop_reason_ = f"All {self.n_estimators} rounds were completed."
         while len(members) < self.n_estimators:
-            member = fit(*draw(weights))
+            on_real_rows = failures and self._falls_back
+            member = fit(data.reweighted(weights), 0) if on_real_rows else fit(*draw(weights))
             wrong = member_predictions(member, data.rows, data.classes) != data.labels
             error = float((weights * wrong).sum())
             if error > 1 - 1 / n_classes - _TINY:
@@ -139,10 +140,12 @@ class SMOTEBoost(AdaBoostM1):
 
     A small class starts at the weight that it has after oversampling, and each row shares its
     weight equally with the rows seeded from it. Learner and error then agree on what each class
-    weighs; otherwise boosting stalls within a few rounds. Parameters as AdaBoostM1's and SMOTE's.
+    weighs; otherwise boosting stalls within a few rounds. On few-valued columns a learner can
+    just tell synthetic rows from real ones; such a round is fitted again on the real rows alone.
+    Parameters as AdaBoostM1's and SMOTE's.
     """
 
-    _tries_per_round = _REDRAWS
+    _tries_per_round, _falls_back = 2, True
 
     def __init__(
         self,

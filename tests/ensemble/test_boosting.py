@@ -91,3 +91,8 @@ def test_probabilities_keep_the_order_of_very_large_margins():
     assert margins.max() > 30
     assert len(np.unique(proba)) >= len(np.unique(margins.round(1)))
     assert (np.diff(proba[np.argsort(margins)]) >= 0).all() and proba.max() < 1
+
+
+def test_smoteboost_does_not_stall_on_few_valued_columns(skewed):
+    X, y = skewed
+    assert len(SMOTEBoost(random_state=0).fit(np.floor(X), y).estimators_) == 50

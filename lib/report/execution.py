@@ -38,6 +38,7 @@ class Executor:
         total = sum(
             cell.cell_type == "code" for source in sources.values() for cell in source.cells
         )
+        total += sum(map(bool, settings.values()))  # papermill adds a cell for the parameters
         at_once, results = max(min(self.n_jobs, len(settings)), 1), Bundle()
         progress = tqdm(
             total=total,

@@ -27,7 +27,7 @@ def histograms(X: pd.DataFrame, y: pd.Series) -> Figure:
     figure, axes = panels(X.shape[1], 2.0)
     for ax, (name, column) in zip(axes, X.items(), strict=True):
         if column.dtype.kind == "M":
-            column = column.dt.year + (column.dt.dayofyear - 1) / 366
+            column = column.dt.year + (column.dt.day_of_year - 1) / 366
         if column.dtype.kind in "fiu" and column.nunique() > 6:
             low, high = column.quantile([0.001, 0.999])  # outliers join the end bins
             values, edges = column.clip(low, high), np.histogram_bin_edges([low, high], 24)

@@ -84,15 +84,15 @@ def tree_diagram(tree: Any, y: pd.Series, max_depth: int = 3) -> Figure:
         rates.text(0, row, percent(rate), size=8, va="center")
         colour = colours.get(tip.verdict, GREY)
         verdicts.text(0, row, short(tip.verdict, 13), size=8, va="center", c=colour)
-    rates.set_title(f"Rate of\n“{short(rarest, 12)}”", size=8.5, loc="left")
-    verdicts.set_title("Predicts", size=8.5, loc="left")
+    rates.set_title(f"Rate of\n“{short(rarest, 12)}”", size=7.5, loc="left")
+    verdicts.set_title("Predicts", size=7.5, loc="left")
     for ax, (label, look) in zip(bars, looks.items(), strict=True):
         position = tree.classes_.tolist().index(label)
         shares = [tip.weights[position] / root.weights[position] for tip in tips]
         drawn = ax.barh(range(len(tips)), shares, 0.55, color=look["color"])
         texts = [percent(share) if share else "none" for share in shares]
         ax.bar_label(drawn, texts, padding=2, size=7.5)
-        ax.set_title(f"Share of\n“{short(label, 12)}”", size=8.5, loc="left")
+        ax.set_title(f"Share of\n“{short(label, 12)}”", size=7.5, loc="left")
         ax.set_xlim(0, 1.7)
     for ax in figure.axes:
         ax.set_axis_off()

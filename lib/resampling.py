@@ -4,23 +4,48 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba.core.types import boolean, float64, int64
+from numba.extending import register_jitable
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, clone
-from sklearn.neighbors import NearestNeighbors
 
 from lib.errors import InputError, check_whole_number
+from lib.neighbours import coordinates, moments, nearest
 from lib.tree.base import Wrapper, member_fitter, member_probabilities, random_generator
+from lib.tree.compiling import BLOCK, TABLE, given, kernel
 from lib.tree.encoding import Table, as_table, take_rows
 from lib.tree.training import Rows, TrainingSet
 
-_LEVELS_IN_DISTANCE = 32  # rarer levels of a column count as one, to bound the memory
-_CELLS_AT_ONCE = 2**16
+
+@register_jitable
+def smote_points(seed: Any, neighbour: Any, step: Any) -> Any:
+    """x + λ(x_nn − x). All columns of a new row share one λ, the `step`."""
+    return seed + step * (neighbour - seed)
 
 
-def smote_points(seeds: NDArray, neighbours: NDArray, steps: NDArray) -> NDArray:
-    """x + λ(x_nn − x) for each seed row x (m, d), with one λ from `steps` (m,) per row."""
-    return seeds + steps[:, None] * (neighbours - seeds)
+@kernel(
+    TABLE, given(boolean), given(int64), given(int64), given(int64), given(float64), float64[:, :]
+)
+def _blend(
+    X: NDArray,
+    blended: NDArray,
+    seeds: NDArray,
+    neighbours: NDArray,
+    nearer: NDArray,
+    steps: NDArray,
+    new: NDArray,
+) -> None:
+    """Write the new rows. What cannot be blended comes from the nearer parent."""
+    block = len(new) + 1 if X.strides[0] < X.strides[1] else BLOCK  # follow the layout
+    for start in range(0, len(new), block):
+        for column in range(X.shape[1]):
+            values, blends = X[:, column], blended[column]
+            for row in range(np.uint64(start), np.uint64(min(start + block, len(new)))):
+                value = np.nan
+                if blends:
+                    seed, neighbour = np.uint64(seeds[row]), np.uint64(neighbours[row])
+                    value = smote_points(values[seed], values[neighbour], steps[row])
+                new[row, column] = value if value == value else values[np.uint64(nearer[row])]
 
 
 def under_sample(
@@ -46,14 +71,13 @@ class Synthesiser:
     """Finds each small class's neighbours once, then draws synthetic rows any number of times."""
 
     def __init__(self, data: TrainingSet, n_synthetic: int | None, k_neighbors: int) -> None:
-        self.data = data
-        self.two_valued = _indicator_columns(data.rows)
-        is_number = np.array(data.rows.encoder.kinds) == "number"
-        self.blended = is_number & ~data.rows.encoder.multiway & ~self.two_valued
+        matrix, multiway = data.rows.matrix, data.rows.encoder.multiway
+        gaps = _indicator_gaps(data.rows)
+        units = np.where(gaps > 0, gaps, moments(matrix)[1])
+        self.blended = (np.array(data.rows.encoder.kinds) == "number") & ~multiway & (gaps == 0)
         self.groups: list[tuple[NDArray, NDArray, int]] = []
         by_class = data.rows_by_class()
         amounts = _amounts(np.array([len(rows) for rows in by_class]), n_synthetic)
-        spreads = self._spreads()
         for rows, amount in zip(by_class, amounts, strict=True):
             if amount and len(rows) <= k_neighbors:
                 label = data.classes.by_rarity.tolist()[data.labels[rows[0]]]
@@ -62,82 +86,52 @@ class Synthesiser:
                     f"k_neighbors={k_neighbors} needs at least {k_neighbors + 1}."
                 )
             if amount:
-                nearest = _nearest(self._coordinates(rows, spreads), k_neighbors)
-                self.groups.append((rows, rows[nearest], amount))
-
-    def _spreads(self) -> NDArray:
-        matrix = self.data.rows.matrix
-        if self.data.rows.has_missing:
-            spreads = pd.DataFrame(matrix, copy=False).std(ddof=0).to_numpy()
-        else:
-            spreads = matrix.std(axis=0)
-        return np.where(spreads > 0, spreads, 1.0)
-
-    def _coordinates(self, rows: NDArray, spreads: NDArray) -> NDArray:
-        """Numbers in standard deviations; another level, or missing against present, is 1 away."""
-        values, multiway = self.data.rows.matrix[rows], self.data.rows.encoder.multiway
-        missing = np.isnan(values)
-        centres = np.nansum(values, axis=0) / np.maximum((~missing).sum(axis=0), 1)
-        centred = np.where(missing, 0.0, values - centres)
-        units = np.where(self.two_valued, np.ptp(centred, axis=0), spreads)
-        parts = [(centred / np.where(units > 0, units, 1.0))[:, ~multiway]]
-        parts.append(missing[:, ~multiway & missing.any(axis=0)])
-        for column in np.flatnonzero(multiway):
-            codes = pd.factorize(values[:, column], use_na_sentinel=False)[0]
-            common = np.argsort(-np.bincount(codes), kind="stable")[:_LEVELS_IN_DISTANCE]
-            parts.append((codes[:, None] == common) * np.sqrt(0.5))
-        return np.hstack(parts)
+                found = nearest(coordinates(matrix[rows], units, multiway), k_neighbors)
+                self.groups.append((rows, rows[found], int(amount)))
 
     def draw(self, rng: np.random.Generator) -> tuple[NDArray, NDArray, NDArray]:
         """(seed row, neighbour row, λ) of each new row. Seeds are used evenly."""
         seeds, neighbours = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for rows, nearest, amount in self.groups:
-            rounds, rest = divmod(amount, len(rows))
-            everyone = np.tile(np.arange(len(rows)), rounds)
-            picks = np.append(everyone, rng.choice(len(rows), rest, replace=False))
-            seeds.append(rows[picks])
-            neighbours.append(nearest[picks, rng.integers(nearest.shape[1], size=amount)])
+        for rows, found, amount in self.groups:
+            (rounds, rest), k = divmod(amount, len(rows)), found.shape[1]
+            extra = rng.choice(len(rows), rest, replace=False)
+            picks = np.concatenate([np.arange(len(rows))] * rounds + [extra])
+            seeds.append(rows.take(picks))
+            neighbours.append(found.take(picks * k + rng.integers(k, size=amount)))
         all_seeds = np.concatenate(seeds)
         return all_seeds, np.concatenate(neighbours), rng.random(len(all_seeds))
 
-    def enlarged(self, seeds: NDArray, neighbours: NDArray, steps: NDArray) -> Rows:
-        """The rows, then the new ones. What cannot be blended comes from the nearer parent."""
-        rows = self.data.rows
-        old, nearer = rows.matrix, np.where(steps < 0.5, seeds, neighbours)
-        matrix = np.empty((len(old) + len(seeds), old.shape[1]))
+    def enlarged(
+        self, rows: Rows, seeds: NDArray, neighbours: NDArray, steps: NDArray
+    ) -> tuple[Rows, NDArray]:
+        """The rows followed by the new ones, and each new row's nearer parent."""
+        old, nearer = rows.matrix, neighbours + (steps < 0.5) * (seeds - neighbours)
+        matrix = np.empty_like(old, shape=(len(old) + len(seeds), old.shape[1]))
         matrix[: len(old)] = old
-        new, block = matrix[len(old) :], max(_CELLS_AT_ONCE // old.shape[1], 1)
-        source = matrix[: len(old)]  # laid out by row, whatever the layout of the input
-        for start in range(0, len(new), block):  # blocks keep the temporaries in the cache
-            part = slice(start, start + block)
-            parents = source.take(seeds[part], axis=0), source.take(neighbours[part], axis=0)
-            new[part] = smote_points(*parents, steps[part])
-            if rows.has_missing or not self.blended.all():
-                copied = ~self.blended | np.isnan(new[part])
-                np.copyto(new[part], source.take(nearer[part], axis=0), where=copied)
-        return rows.derived(matrix, lambda: self._as_given(matrix, nearer))
+        _blend(old, self.blended, seeds, neighbours, nearer, steps, matrix[len(old) :])
+        return rows.derived(matrix, lambda: self._as_given(rows.table(), matrix, nearer)), nearer
 
-    def _as_given(self, matrix: NDArray, nearer: NDArray) -> Table:
-        given = self.data.rows.table()
-        if isinstance(given, np.ndarray) and given.dtype != object:
+    def _as_given(self, old: Table, matrix: NDArray, nearer: NDArray) -> Table:
+        if isinstance(old, np.ndarray) and old.dtype != object:
             return matrix
-        sources = np.append(np.arange(len(given)), nearer)
-        if isinstance(given, np.ndarray):
-            objects = take_rows(given, sources)
-            objects[len(given) :, self.blended] = matrix[len(given) :, self.blended]
+        sources = np.append(np.arange(len(old)), nearer)
+        if isinstance(old, np.ndarray):
+            objects = take_rows(old, sources)
+            objects[len(old) :, self.blended] = matrix[len(old) :, self.blended]
             return objects
-        table = pd.DataFrame(matrix, columns=given.columns, copy=False)
-        for position in np.flatnonzero(~self.blended & (given.dtypes != np.float64)):
-            table.isetitem(position, given.iloc[:, position].array.take(sources))
+        table = pd.DataFrame(matrix, columns=old.columns, copy=False)
+        for position in np.flatnonzero(~self.blended & (old.dtypes != np.float64)):
+            table.isetitem(position, old.iloc[:, position].array.take(sources))
         return table
 
 
-def _indicator_columns(rows: Rows) -> NDArray:
-    """Columns of two values that are 0 and 1, or lie either side of 0 as they do once scaled."""
-    _, levels, n_levels = rows.coded
+def _indicator_gaps(rows: Rows) -> NDArray:
+    """The gap in columns whose two values are 0 and 1, or straddle 0 as once scaled; else 0."""
+    _, levels, _, n_levels = rows.coded
     low, high = np.fmin.reduce(levels), np.fmax.reduce(levels)
     has_two = (n_levels <= 3) & (np.isfinite(levels).sum(axis=0) == 2)
-    return has_two & (((low == 0) & (high == 1)) | ((low < 0) & (high > 0)))
+    is_indicator = has_two & (((low == 0) & (high == 1)) | ((low < 0) & (high > 0)))
+    return np.where(is_indicator, high - low, 0.0)
 
 
 def _amounts(sizes: NDArray, n_synthetic: int | None) -> NDArray:
@@ -147,18 +141,6 @@ def _amounts(sizes: NDArray, n_synthetic: int | None) -> NDArray:
         return shortfalls
     shares = np.cumsum(shortfalls if shortfalls.any() else sizes)
     return np.diff(shares * n_synthetic // shares[-1], prepend=0)
-
-
-def _nearest(points: NDArray, k: int) -> NDArray:
-    """Each point's k nearest others (m, k), without a full distance matrix."""
-    if len(points) <= 1000 or points.shape[1] <= 12:
-        found = KDTree(points, balanced_tree=False).query(points, k + 1)[1]
-    else:  # in many dimensions a k-d tree loses to comparing block by block
-        search = NearestNeighbors(n_neighbors=k + 1, algorithm="brute").fit(points)
-        found = search.kneighbors(points, return_distance=False)
-    is_self = found == np.arange(len(points))[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)  # crowded out by its own copies
-    return found[~is_self].reshape(-1, k)
 
 
 def check_smote_parameters(n_synthetic: Any, k_neighbors: Any) -> None:
@@ -200,7 +182,7 @@ class SMOTE(BaseEstimator):
         seeds, neighbours, steps = synthesiser.draw(random_generator(self.random_state))
         self.parents_ = np.column_stack([seeds, neighbours])
         self.sample_indices_ = np.append(np.arange(len(data.labels)), seeds)
-        return synthesiser.enlarged(seeds, neighbours, steps)
+        return synthesiser.enlarged(data.rows, seeds, neighbours, steps)[0]
 
 
 class Resampled(Wrapper):

@@ -77,15 +77,21 @@ class AdaBoostM1(Wrapper):
         check_whole_number("n_estimators", self.n_estimators, 1)
         super()._check_parameters()
 
+    def _merged(self, data: TrainingSet) -> tuple[TrainingSet, NDArray | None]:
+        """`data.merged()`, if to the learner two identical rows are one of their joint weight."""
+        learner = self._learner()
+        counts_no_rows = isinstance(learner, DecisionTree) and learner.min_samples_split == 2
+        return data.merged() if counts_no_rows else (data, None)
+
     def _sampling(self, data: TrainingSet) -> tuple[NDArray, Draw]:
         """The first weights, and how a round gets its rows."""
         return data.weights, lambda weights: (data.reweighted(weights), None)
 
     def _fit(self, data: TrainingSet) -> None:
-        data, learner = data.present(), self._learner()
-        fit, sees_all_rows = member_fitter(learner), self._tries_per_round == 1
-        if sees_all_rows and isinstance(learner, DecisionTree) and learner.min_samples_split == 2:
-            data = data.merged()  # identical rows would keep equal weights throughout
+        data = data.present()
+        fit, sees_all_rows = member_fitter(self._learner()), self._tries_per_round == 1
+        if sees_all_rows:
+            data, _ = self._merged(data)  # identical rows would keep equal weights throughout
         weights, draw = self._sampling(data)
         weights = weights / weights.sum()
         priors = np.bincount(data.labels, weights, len(data.classes))
@@ -107,7 +113,7 @@ class AdaBoostM1(Wrapper):
             members.append(member)
             errors.append(error)
             votes.append(learner_vote(max(error, _TINY), n_classes))
-            if sees_all_rows and not wrong.any():  # the next would be the same
+            if sees_all_rows and not error and not wrong.any():  # the next would be the same
                 votes[-1] = sum(votes)  # its α is infinite: it outvotes all before it
                 self.stop_reason_ = f"Round {len(members)} made no error."
                 break
@@ -166,16 +172,29 @@ class SMOTEBoost(AdaBoostM1):
         rng, start = random_generator(self.random_state), data.weights.copy()
         for rows, _, amount in synthesiser.groups:
             start[rows] *= 1 + amount / len(rows)
+        real, twins = self._merged(data)
+        by_column = real.rows.derived(np.asfortranarray(real.rows.matrix), real.rows.table)
+        n_most = len(real.labels) + sum(amount for *_, amount in synthesiser.groups)
+        lend = real.rows.lender(synthesiser.blended, n_most)
 
         def draw(weights: NDArray) -> tuple[TrainingSet, int]:
             seeds, neighbours, steps = synthesiser.draw(rng)
             shares = weights / (1 + np.bincount(seeds, minlength=len(weights)))
-            rows = synthesiser.enlarged(seeds, neighbours, steps)
-            labels, shares = (
-                np.append(data.labels, data.labels[seeds]),
-                np.append(shares, shares[seeds]),
-            )
-            return TrainingSet(rows, labels, data.classes, shares), int(rng.integers(2**31))
+            new_shares = shares.take(seeds)
+            if twins is not None:  # a blend of two identical rows is a third
+                seeds, neighbours = twins.take(seeds), twins.take(neighbours)
+                repeats = np.bincount(seeds, new_shares * (seeds == neighbours), len(real.labels))
+                shares, (new,) = (
+                    np.bincount(twins, shares) + repeats,
+                    (seeds != neighbours).nonzero(),
+                )
+                seeds, neighbours, steps = seeds[new], neighbours[new], steps[new]
+                new_shares = new_shares[new]
+            rows, nearer = synthesiser.enlarged(by_column, seeds, neighbours, steps)
+            lend(rows, nearer)
+            labels = np.concatenate([real.labels, real.labels.take(seeds)])
+            sample = TrainingSet(rows, labels, data.classes, np.concatenate([shares, new_shares]))
+            return sample, int(rng.integers(2**31))
 
         return start, draw
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lib.tree import kernels
+from lib.tree import descent, kernels
 from lib.tree.base import member_predictions, member_probabilities, most_probable
 from lib.tree.estimator import DecisionTree
 from lib.tree.training import Classes, Rows
@@ -34,14 +34,14 @@ class Committee:
             verdicts = most_probable(np.concatenate([tree.class_weights for tree in trees]))
             outputs = np.eye(len(self.classes))[verdicts] * np.repeat(self.votes, sizes)[:, None]
         # As bytes, because NumPy joins records field by field.
-        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(kernels.NODE)
+        nodes = np.frombuffer(b"".join([tree.nodes.tobytes() for tree in trees]), kernels.NODE)
         starts = np.column_stack([np.cumsum(sizes) - sizes, [tree.depth for tree in trees]])
         return nodes, starts, np.ascontiguousarray(outputs.T)
 
     def total(self, rows: Rows) -> NDArray:
         sums = np.zeros((len(rows.matrix), len(self.classes)), order="F")
         if self.forest:
-            kernels.add_outputs(rows.matrix, rows.plain, *self.forest, sums.T)
+            descent.add_outputs(rows.matrix, rows.plain, *self.forest, sums.T)
         else:
             for position in range(len(self.members)):
                 sums += self.output(position, rows)

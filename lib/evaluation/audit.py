@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.stats import fisher_exact
 
 from lib.evaluation.metrics import class_number
+from lib.tree.columns import FEW_VALUES
 from lib.tree.estimator import DecisionTree
-from lib.tree.kernels import FEW_VALUES
 from lib.tree.training import TrainingSet
 
 LEAK, REPEATS, MISSINGNESS = "leak", "repeated rows", "telling missingness"

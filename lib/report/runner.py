@@ -13,7 +13,7 @@ from lib.report.store import Bundle, read_manifest
 
 def run(settings: dict[str, dict[str, Any]], out: Path | None, n_jobs: int) -> Path:
     """Run each named notebook with its parameters; return the folder that holds the report."""
-    import lib.tree.kernels  # noqa: F401  Compiles once here, rather than in every kernel.
+    import lib.ensemble.bagging  # noqa: F401  Compiles it all once here, not in every notebook.
 
     with tempfile.TemporaryDirectory(prefix="imbalance-") as name:
         scratch = Path(name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lib.tree import kernels
+from lib.tree import descent, kernels
 from lib.tree.training import Rows, TrainingSet
 
 
@@ -32,7 +32,7 @@ class Tree:
         n_rows = len(data.labels)
         height = n_rows if max_depth is None else min(max_depth, n_rows)
         columns, widest = data.rows.prepared
-        room = 2 * min(n_rows, widest ** min(height, 32))
+        room = 2 * min(n_rows, widest ** min(height, 32)) - 1
         nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
         class_weights = np.empty((room, len(data.classes)))
         size, depth, mean_weight = kernels.grow(
@@ -40,6 +40,8 @@ class Tree:
             criterion, height, min(min_size, 2**62), data.copies, max_features, seed,
             nodes, class_weights, gains,
         )  # fmt: skip
+        if size == room:
+            return cls(nodes, class_weights, gains, depth), mean_weight
         tree = cls(nodes[:size].copy(), class_weights[:size].copy(), gains[:size].copy(), depth)
         return tree, mean_weight
 
@@ -48,6 +50,6 @@ class Tree:
         return range(first, first + int(self.nodes["n_children"][at]))
 
     def find_nodes(self, rows: Rows) -> NDArray:
-        reached = np.empty(len(rows.matrix), np.uint32)
-        kernels.find_nodes(rows.matrix, rows.plain, self.nodes, self.depth, reached)
+        reached = np.empty(len(rows.matrix), np.int64)
+        descent.find_nodes(rows.matrix, rows.plain, self.nodes, self.depth, reached)
         return reached

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from lib.errors import InputError
-from lib.tree import kernels
+from lib.tree import columns
 from lib.tree.encoding import MAX_LEVELS, Encoder, Table, as_table, take_rows
 
 MAX_CLASSES = 100
-_KEYS_AT_ONCE = 2**23  # bounds the scratch memory of sorting
 
 
 class Classes:
@@ -67,6 +66,7 @@ class Rows:
             encoder,
             table,
         )
+        self._head: columns.Head | None = None
         self.plain = not (has_missing or encoder.multiway.any())
 
     @classmethod
@@ -79,23 +79,31 @@ class Rows:
     def derived(self, matrix: NDArray, table: Callable[[], Table]) -> "Rows":
         return Rows(matrix, self.has_missing, self.encoder, table)
 
+    def lender(self, changed: NDArray, n_most: int) -> Callable[["Rows", NDArray], None]:
+        """A function that spares (longer table, sources) from coding and sorting these rows again.
+
+        Such a table has up to `n_most` rows: these, then copies of the rows `sources` with other
+        values in the `changed` columns.
+        """
+        codes, levels, ascending, n_levels = self.coded
+        n_levels = np.where(changed, columns.FEW_VALUES + 1, n_levels)
+        head = columns.sorted_head(self.matrix, np.flatnonzero(n_levels > len(levels)), n_most)
+
+        def lend(longer: Rows, sources: NDArray) -> None:
+            all_codes = np.concatenate([codes, codes.take(sources, axis=0)])
+            longer.coded, longer._head = columns.Coded(all_codes, levels, ascending, n_levels), head
+
+        return lend
+
     @cached_property
-    def coded(self) -> tuple[NDArray, NDArray, NDArray]:
-        """(codes, levels, n_levels) of the few-valued columns, as `kernels.code_columns` gives."""
-        n_columns = self.matrix.shape[1]
-        codes = np.empty(self.matrix.shape, np.uint8)
-        levels = np.full((kernels.FEW_VALUES, n_columns), np.nan)
-        n_levels = np.zeros(n_columns, np.int64)
-        kernels.code_columns(self.matrix, codes, levels, n_levels)
-        return codes, levels, n_levels
+    def coded(self) -> columns.Coded:
+        return columns.code(self.matrix)
 
     @cached_property
     def prepared(self) -> tuple[tuple, int]:
         """The column arguments of `kernels.grow`, and the most branches that a split can have."""
-        X, multiway = self.matrix, self.encoder.multiway
-        codes, levels, n_levels = self.coded
-        ascending = np.argsort(levels.T, axis=1, kind="stable").astype(np.uint8, order="C")
-        many_valued = np.flatnonzero(n_levels > kernels.FEW_VALUES)
+        X, multiway, n_levels = self.matrix, self.encoder.multiway, self.coded.n_levels
+        (many_valued,) = (n_levels > columns.FEW_VALUES).nonzero()
         widest = int(n_levels.max(where=multiway, initial=2))
         for column in many_valued[multiway[many_valued]]:
             widest = max(widest, len(pd.unique(X[:, column])))
@@ -104,25 +112,8 @@ class Rows:
                 raise InputError(f"Column {name!r} is past the limit of {MAX_LEVELS:,} levels.")
         slots = np.full(X.shape[1], -1)
         slots[many_valued] = np.arange(len(many_valued))
-        presorted = _sort(X, many_valued)
-        return (X, multiway, codes, levels, ascending, n_levels, presorted, slots), widest
-
-
-def _sort(X: NDArray, columns: NDArray) -> NDArray:
-    """For each of the columns, the rows in order of value, missing last."""
-    order = np.empty((len(columns), len(X)), np.uint32)
-    unsorted = np.empty(len(columns), bool)
-    row_mask, step = 2 ** len(X).bit_length() - 1, max(_KEYS_AT_ONCE // len(X), 1)
-    scratch = np.empty((min(step, len(columns)), len(X)), np.int64)
-    for start in range(0, len(columns), step):
-        part = slice(start, start + step)
-        keys = scratch[: len(columns[part])]
-        kernels.pack_keys(X, columns[part], row_mask, keys)
-        keys.sort(axis=1)
-        kernels.unpack_keys(X, columns[part], row_mask, keys, order[part], unsorted[part])
-    for slot in np.flatnonzero(unsorted):
-        order[slot] = np.argsort(X[:, columns[slot]], kind="stable")
-    return order
+        presorted = columns.sort(X, many_valued, self._head)
+        return (X, multiway, *self.coded, presorted, slots), widest
 
 
 @dataclass
@@ -155,19 +146,24 @@ class TrainingSet:
     def present(self) -> "TrainingSet":
         return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
-    def merged(self) -> "TrainingSet":
-        """Identical rows as one, with their weights summed, where that halves the table."""
-        codes, _, n_levels = self.rows.coded
+    def merged(self) -> tuple["TrainingSet", NDArray | None]:
+        """Identical rows as one, with their weights summed, and the row that each has become.
+
+        Nothing is merged (None) unless a fifth of the rows would go.
+        """
+        codes, _, _, n_levels = self.rows.coded
         n_keys = math.prod(n_levels.tolist()) * len(self.classes)
-        if n_levels.max() > kernels.FEW_VALUES or n_keys >= 2**63:
-            return self
+        if n_levels.max() > columns.FEW_VALUES or n_keys >= 2**63:
+            return self, None
         place_values = np.cumprod(np.append(len(self.classes), n_levels[:-1]))
         twins, distinct = pd.factorize(np.einsum("nd,d->n", codes, place_values) + self.labels)
-        if 2 * len(distinct) > len(twins):
-            return self
+        if len(distinct) > 0.8 * len(twins):
+            return self, None
         examples = np.empty(len(distinct), np.int64)
         examples[twins] = np.arange(len(twins))
-        return self.take(examples, np.bincount(twins, self.weights))
+        merged = self.take(examples, np.bincount(twins, self.weights))
+        merged.rows.coded = self.rows.coded._replace(codes=codes.take(examples, axis=0))
+        return merged, twins
 
     def class_weights(self) -> NDArray:
         return np.bincount(self.labels, self.weights, len(self.classes))

@@ -1,0 +1,137 @@
+"""How far apart rows are, and each one's nearest others, without a full distance matrix."""
+
+import numpy as np
+import pandas as pd
+from numba.core.types import float32, float64, int64
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from lib.tree.compiling import BLOCK, TABLE, given, helper, kernel
+
+_LEVELS_IN_DISTANCE = 32  # rarer levels of a column count as one, to bound the memory
+_TILE = 512  # a tile of pairs stays in the cache
+_RUN = 64  # pairs that are ruled out together
+
+
+def moments(X: NDArray) -> tuple[NDArray, NDArray]:
+    """Each column's mean and standard deviation over the values present.
+
+    Unlike NumPy's, they are the same to the last bit in any layout; that bit decides ties.
+    """
+    sums = np.zeros((4, X.shape[1]))
+    _sum_columns(X, sums)
+    origins, counts, totals, squares = sums
+    with np.errstate(all="ignore"):
+        means = totals / counts
+        return origins + means, np.sqrt(squares / counts - means**2)
+
+
+@kernel(TABLE, float64[:, ::1])
+def _sum_columns(X: NDArray, sums: NDArray) -> None:
+    """The first value, and the count, sum and sum of squares of the differences from it."""
+    for start in range(0, len(X), BLOCK):
+        for column in range(X.shape[1]):
+            origin, count = sums[0, column], int(sums[1, column])
+            total, squares = sums[2, column], sums[3, column]
+            for value in X[start : start + BLOCK, column]:
+                if value == value:
+                    origin = origin if count else value
+                    count, total = count + 1, total + (value - origin)
+                    squares += (value - origin) ** 2
+            sums[0, column], sums[1, column] = origin, count
+            sums[2, column], sums[3, column] = total, squares
+
+
+def coordinates(values: NDArray, units: NDArray, multiway: NDArray) -> NDArray:
+    """Numbers in their `units`; another level, or missing against present, is 1 away.
+
+    A column whose unit is 0 or beyond floating point has no say.
+    """
+    with np.errstate(all="ignore"):
+        scaled = (values - moments(values)[0]) / units
+    scaled[~np.isfinite(scaled)] = 0.0
+    missing = np.isnan(values)
+    if not (multiway.any() or missing.any()):
+        return scaled
+    parts = [scaled[:, ~multiway], missing[:, ~multiway & missing.any(axis=0)]]
+    for column in np.flatnonzero(multiway):
+        codes = pd.factorize(values[:, column], use_na_sentinel=False)[0]
+        common = np.argsort(-np.bincount(codes), kind="stable")[:_LEVELS_IN_DISTANCE]
+        parts.append((codes[:, None] == common) * np.sqrt(0.5))
+    return np.hstack(parts)
+
+
+def nearest(points: NDArray, k: int) -> NDArray:
+    """Each point's k nearest others (m, k), the nearest first."""
+    if len(points) <= 1000 or points.shape[1] > 12:  # there a k-d tree rules out too little
+        return _by_tiles(np.ascontiguousarray(points), k)
+    found = KDTree(points, balanced_tree=False).query(points, k + 1)[1]
+    is_self = found == np.arange(len(points))[:, None]
+    is_self[:, -1] |= ~is_self.any(axis=1)  # crowded out by its own copies
+    return found[~is_self].reshape(-1, k)
+
+
+def _by_tiles(points: NDArray, k: int) -> NDArray:
+    """Bound squared distances from below by a float32 product; measure the few that may count.
+
+    |a − b|² is (−2a, |a|², 1) · (b, 1, |b|²). Shrinking the norms covers the rounding.
+    """
+    shrink = 1 - 4 * (points.shape[1] + 4) * float(np.finfo(np.float32).eps)
+    norms, ones = shrink * np.einsum("md,md->m", points, points) - 1e-30, np.ones(len(points))
+    left = np.column_stack([-2 * points, norms, ones]).astype(np.float32)
+    right = np.column_stack([points, ones, norms]).astype(np.float32)
+    found, distances = np.zeros((len(points), k), np.int64), np.full((len(points), k), np.inf)
+    reach = np.full(len(points), np.inf, np.float32)
+    for first in range(0, len(points), _TILE):
+        for other in range(first, len(points), _TILE):  # each pair serves both of its points
+            bounds = left[first : first + _TILE] @ right[other : other + _TILE].T
+            _sift(points, first, other, bounds, reach, found, distances)
+    return found
+
+
+@helper
+def _offer(
+    row: int, other: int, distance: float, reach: NDArray, found: NDArray, distances: NDArray
+) -> None:
+    """Rank `other` among the neighbours of `row`, after those that are as near."""
+    place = found.shape[1] - 1
+    if distance < distances[row, place]:
+        while place and distance < distances[row, place - 1]:
+            distances[row, place], found[row, place] = (
+                distances[row, place - 1],
+                found[row, place - 1],
+            )
+            place -= 1
+        distances[row, place], found[row, place] = distance, other
+        reach[row] = distances[row, -1] if distances[row, -1] else -np.inf  # none beats a copy
+
+
+@kernel(
+    given(float64, 2), int64, int64, given(float32, 2),
+    float32[::1], int64[:, ::1], float64[:, ::1],
+)  # fmt: skip
+def _sift(
+    points: NDArray,
+    first: int,
+    first_other: int,
+    bounds: NDArray,
+    reach: NDArray,
+    found: NDArray,
+    distances: NDArray,
+) -> None:
+    """Measure each pair of a tile whose bound is within the `reach` of either point's k-th."""
+    for row in range(first, first + len(bounds)):
+        own_bounds, others_reach = bounds[row - first], reach[first_other:]
+        for start in range(max(row + 1 - first_other, 0), len(own_bounds), _RUN):
+            run, run_reach = own_bounds[start : start + _RUN], others_reach[start:]
+            own_reach, any_near = reach[row], False
+            for i in range(len(run)):
+                any_near |= (run[i] <= own_reach) | (run[i] <= run_reach[i])
+            for i in range(len(run) * any_near):
+                if run[i] > max(reach[row], run_reach[i]):
+                    continue
+                other, distance = first_other + start + i, 0.0
+                for column in range(points.shape[1]):
+                    distance += (points[row, column] - points[other, column]) ** 2
+                _offer(row, other, distance, reach, found, distances)
+                _offer(other, row, distance, reach, found, distances)

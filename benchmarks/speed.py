@@ -22,19 +22,22 @@ from benchmarks.workloads import SIZES, generated, workloads
 
 GOALS = {
     "Tree fit": 5, "Tree fit, height 5": 5, "Tree predict": 1,
-    "Bagging fit": 10, "Bagging predict": 5, "AdaBoost fit": 25, "AdaBoost predict": 10,
-    "EasyEnsemble fit": 10, "RUSBoost fit, per round": 10, "RUSBoost fit": 10,
+    "Bagging fit": 10, "Bagging predict": 5, "Bagging predict_proba": 0,
+    "AdaBoost fit": 25, "AdaBoost predict": 10,
+    "EasyEnsemble fit": 10, "RUSBoost fit": 10, "RUSBoost fit, peer stalled": 0,
     "SMOTEBoost fit": 8, "SMOTE": 2,
 }  # fmt: skip
 SLOW = 2.0  # seconds; a slower peer is timed once, on the array alone
 
 
-def pairs(smoteboost_only: bool) -> dict[str, tuple[Any, Any]]:
+def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, Any]]:
+    """With `shorten` both sides get about a tenth of the members, where the peer needs hours."""
+    n_trees, n_rounds, n_subsets = (11, 5, 1) if shorten else (101, 50, 10)
     if smoteboost_only:
         from imbens.ensemble import SMOTEBoostClassifier
 
-        peer = SMOTEBoostClassifier(n_estimators=50, random_state=0)
-        return {"SMOTEBoost fit": (lib.SMOTEBoost(random_state=0), peer)}
+        peer = SMOTEBoostClassifier(n_estimators=n_rounds, random_state=0)
+        return {"SMOTEBoost fit": (lib.SMOTEBoost(None, n_rounds, random_state=0), peer)}
 
     from imblearn import ensemble, over_sampling
 
@@ -42,15 +45,25 @@ def pairs(smoteboost_only: bool) -> dict[str, tuple[Any, Any]]:
         "Tree fit": (lib.DecisionTree(), DecisionTreeClassifier(random_state=0)),
         "Tree fit, height 5": (lib.DecisionTree(max_depth=5), DecisionTreeClassifier(max_depth=5)),
         "Bagging fit": (  # every column at every node, as the peer does
-            lib.UnderBagging(lib.DecisionTree(), 101, random_state=0),
-            ensemble.BalancedBaggingClassifier(n_estimators=101, random_state=0),
+            lib.UnderBagging(lib.DecisionTree(), n_trees, random_state=0),
+            ensemble.BalancedBaggingClassifier(n_estimators=n_trees, random_state=0),
         ),
-        "AdaBoost fit": (lib.AdaBoostM1(), AdaBoostClassifier(random_state=0)),
+        "AdaBoost fit": (
+            lib.AdaBoostM1(n_estimators=n_rounds),
+            AdaBoostClassifier(n_estimators=n_rounds, random_state=0),
+        ),
         "EasyEnsemble fit": (
-            lib.EasyEnsemble(random_state=0),
-            ensemble.EasyEnsembleClassifier(random_state=0),
+            lib.EasyEnsemble(n_subsets=n_subsets, random_state=0),
+            ensemble.EasyEnsembleClassifier(n_subsets, random_state=0),
         ),
-        "RUSBoost fit": (lib.RUSBoost(random_state=0), ensemble.RUSBoostClassifier(random_state=0)),
+        "RUSBoost fit": (  # small steps cost the peer the same, and it then completes its rounds
+            lib.RUSBoost(random_state=0),
+            ensemble.RUSBoostClassifier(learning_rate=0.01, random_state=0),
+        ),
+        "RUSBoost fit, peer stalled": (
+            lib.RUSBoost(random_state=0),
+            ensemble.RUSBoostClassifier(random_state=0),
+        ),
         "SMOTE": (lib.SMOTE(random_state=0), over_sampling.SMOTE(random_state=0)),
     }
 

@@ -6,34 +6,34 @@ from numba.core.types import float32, float64, int64
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from lib.tree.compiling import BLOCK, TABLE, given, helper, kernel
+from lib.tree.compiling import TABLE, given, helper, kernel, rows_at_once
 
 _LEVELS_IN_DISTANCE = 32  # rarer levels of a column count as one, to bound the memory
 _TILE = 512  # a tile of pairs stays in the cache
 _RUN = 64  # pairs that are ruled out together
 
 
-def moments(X: NDArray) -> tuple[NDArray, NDArray]:
-    """Each column's mean and standard deviation over the values present.
+def moments(X: NDArray, wanted: NDArray) -> tuple[NDArray, NDArray]:
+    """The mean and standard deviation of the values present in each wanted column; else NaN.
 
     Unlike NumPy's, they are the same to the last bit in any layout; that bit decides ties.
     """
     sums = np.zeros((4, X.shape[1]))
-    _sum_columns(X, sums)
+    _sum_columns(X, rows_at_once(X), wanted, sums)
     origins, counts, totals, squares = sums
     with np.errstate(all="ignore"):
         means = totals / counts
         return origins + means, np.sqrt(squares / counts - means**2)
 
 
-@kernel(TABLE, float64[:, ::1])
-def _sum_columns(X: NDArray, sums: NDArray) -> None:
+@kernel(TABLE, int64, given(int64), float64[:, ::1])
+def _sum_columns(X: NDArray, step: int, wanted: NDArray, sums: NDArray) -> None:
     """The first value, and the count, sum and sum of squares of the differences from it."""
-    for start in range(0, len(X), BLOCK):
-        for column in range(X.shape[1]):
+    for start in range(0, len(X), step):
+        for column in wanted:
             origin, count = sums[0, column], int(sums[1, column])
             total, squares = sums[2, column], sums[3, column]
-            for value in X[start : start + BLOCK, column]:
+            for value in X[start : start + step, column]:
                 if value == value:
                     origin = origin if count else value
                     count, total = count + 1, total + (value - origin)
@@ -48,7 +48,7 @@ def coordinates(values: NDArray, units: NDArray, multiway: NDArray) -> NDArray:
     A column whose unit is 0 or beyond floating point has no say.
     """
     with np.errstate(all="ignore"):
-        scaled = (values - moments(values)[0]) / units
+        scaled = (values - moments(values, np.flatnonzero(~multiway))[0]) / units
     scaled[~np.isfinite(scaled)] = 0.0
     missing = np.isnan(values)
     if not (multiway.any() or missing.any()):

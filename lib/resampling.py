@@ -5,29 +5,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numba.core.types import boolean, float64, int64
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
 from lib.errors import InputError, check_whole_number
 from lib.neighbours import coordinates, moments, nearest
 from lib.tree.base import Wrapper, member_fitter, member_probabilities, random_generator
-from lib.tree.compiling import BLOCK, TABLE, given, kernel
+from lib.tree.compiling import TABLE, given, inlined, kernel, rows_at_once
 from lib.tree.encoding import Table, as_table, take_rows
 from lib.tree.training import Rows, TrainingSet
 
 
-@register_jitable
+@inlined
 def smote_points(seed: Any, neighbour: Any, step: Any) -> Any:
     """x + λ(x_nn − x). All columns of a new row share one λ, the `step`."""
     return seed + step * (neighbour - seed)
 
 
 @kernel(
-    TABLE, given(boolean), given(int64), given(int64), given(int64), given(float64), float64[:, :]
-)
+    TABLE, int64, given(boolean), given(int64), given(int64), given(int64), given(float64),
+    float64[:, :],
+)  # fmt: skip
 def _blend(
     X: NDArray,
+    block: int,
     blended: NDArray,
     seeds: NDArray,
     neighbours: NDArray,
@@ -36,7 +37,6 @@ def _blend(
     new: NDArray,
 ) -> None:
     """Write the new rows. What cannot be blended comes from the nearer parent."""
-    block = len(new) + 1 if X.strides[0] < X.strides[1] else BLOCK  # follow the layout
     for start in range(0, len(new), block):
         for column in range(X.shape[1]):
             values, blends = X[:, column], blended[column]
@@ -46,6 +46,10 @@ def _blend(
                     seed, neighbour = np.uint64(seeds[row]), np.uint64(neighbours[row])
                     value = smote_points(values[seed], values[neighbour], steps[row])
                 new[row, column] = value if value == value else values[np.uint64(nearer[row])]
+
+
+def nearer_parents(seeds: NDArray, neighbours: NDArray, steps: NDArray) -> NDArray:
+    return neighbours + (steps < 0.5) * (seeds - neighbours)  # np.where would guess at every row
 
 
 def under_sample(
@@ -73,7 +77,9 @@ class Synthesiser:
     def __init__(self, data: TrainingSet, n_synthetic: int | None, k_neighbors: int) -> None:
         matrix, multiway = data.rows.matrix, data.rows.encoder.multiway
         gaps = _indicator_gaps(data.rows)
-        units = np.where(gaps > 0, gaps, moments(matrix)[1])
+        units = np.where(
+            gaps > 0, gaps, moments(matrix, np.flatnonzero(~multiway & (gaps == 0)))[1]
+        )
         self.blended = (np.array(data.rows.encoder.kinds) == "number") & ~multiway & (gaps == 0)
         self.groups: list[tuple[NDArray, NDArray, int]] = []
         by_class = data.rows_by_class()
@@ -102,14 +108,15 @@ class Synthesiser:
         return all_seeds, np.concatenate(neighbours), rng.random(len(all_seeds))
 
     def enlarged(
-        self, rows: Rows, seeds: NDArray, neighbours: NDArray, steps: NDArray
-    ) -> tuple[Rows, NDArray]:
-        """The rows followed by the new ones, and each new row's nearer parent."""
-        old, nearer = rows.matrix, neighbours + (steps < 0.5) * (seeds - neighbours)
+        self, rows: Rows, seeds: NDArray, neighbours: NDArray, nearer: NDArray, steps: NDArray
+    ) -> Rows:
+        """The rows followed by the new ones, in the same layout."""
+        old = rows.matrix
         matrix = np.empty_like(old, shape=(len(old) + len(seeds), old.shape[1]))
         matrix[: len(old)] = old
-        _blend(old, self.blended, seeds, neighbours, nearer, steps, matrix[len(old) :])
-        return rows.derived(matrix, lambda: self._as_given(rows.table(), matrix, nearer)), nearer
+        new = matrix[len(old) :]
+        _blend(old, rows_at_once(new), self.blended, seeds, neighbours, nearer, steps, new)
+        return rows.derived(matrix, lambda: self._as_given(rows.table(), matrix, nearer))
 
     def _as_given(self, old: Table, matrix: NDArray, nearer: NDArray) -> Table:
         if isinstance(old, np.ndarray) and old.dtype != object:
@@ -182,7 +189,8 @@ class SMOTE(BaseEstimator):
         seeds, neighbours, steps = synthesiser.draw(random_generator(self.random_state))
         self.parents_ = np.column_stack([seeds, neighbours])
         self.sample_indices_ = np.append(np.arange(len(data.labels)), seeds)
-        return synthesiser.enlarged(data.rows, seeds, neighbours, steps)[0]
+        nearer = nearer_parents(seeds, neighbours, steps)
+        return synthesiser.enlarged(data.rows, seeds, neighbours, nearer, steps)
 
 
 class Resampled(Wrapper):

@@ -13,7 +13,7 @@ from lib.ensemble.boosting import AdaBoostM1
 from lib.ensemble.voting import Committee, vote_probabilities
 from lib.errors import InputError, check_whole_number
 from lib.resampling import under_sample
-from lib.tree.base import Wrapper, member_fitter, random_generator
+from lib.tree.base import Wrapper, member_fitter, most_probable, random_generator
 from lib.tree.estimator import DecisionTree
 from lib.tree.training import Rows, TrainingSet
 
@@ -103,6 +103,9 @@ class UnderBagging(_Bagging):
 
     def _proba(self, rows: Rows) -> NDArray:
         return self._committee.total(rows) / len(self.estimators_)
+
+    def _predict(self, rows: Rows) -> NDArray:
+        return most_probable(self._committee.decisive_total(rows) / len(self.estimators_))
 
 
 class EasyEnsemble(_Bagging):

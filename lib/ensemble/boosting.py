@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lib.ensemble.oversampling import Oversampler
 from lib.ensemble.voting import Committee, vote_probabilities
 from lib.errors import check_whole_number
 from lib.resampling import Synthesiser, check_smote_parameters, under_sample
@@ -77,11 +78,10 @@ class AdaBoostM1(Wrapper):
         check_whole_number("n_estimators", self.n_estimators, 1)
         super()._check_parameters()
 
-    def _merged(self, data: TrainingSet) -> tuple[TrainingSet, NDArray | None]:
-        """`data.merged()`, if to the learner two identical rows are one of their joint weight."""
+    def _merges(self) -> bool:
+        """Whether, to the learner, two identical rows are one row of their joint weight."""
         learner = self._learner()
-        counts_no_rows = isinstance(learner, DecisionTree) and learner.min_samples_split == 2
-        return data.merged() if counts_no_rows else (data, None)
+        return isinstance(learner, DecisionTree) and learner.min_samples_split == 2
 
     def _sampling(self, data: TrainingSet) -> tuple[NDArray, Draw]:
         """The first weights, and how a round gets its rows."""
@@ -90,8 +90,8 @@ class AdaBoostM1(Wrapper):
     def _fit(self, data: TrainingSet) -> None:
         data = data.present()
         fit, sees_all_rows = member_fitter(self._learner()), self._tries_per_round == 1
-        if sees_all_rows:
-            data, _ = self._merged(data)  # identical rows would keep equal weights throughout
+        if sees_all_rows and self._merges():
+            data, _ = data.merged()  # identical rows would keep equal weights throughout
         weights, draw = self._sampling(data)
         weights = weights / weights.sum()
         priors = np.bincount(data.labels, weights, len(data.classes))
@@ -172,31 +172,8 @@ class SMOTEBoost(AdaBoostM1):
         rng, start = random_generator(self.random_state), data.weights.copy()
         for rows, _, amount in synthesiser.groups:
             start[rows] *= 1 + amount / len(rows)
-        real, twins = self._merged(data)
-        by_column = real.rows.derived(np.asfortranarray(real.rows.matrix), real.rows.table)
-        n_most = len(real.labels) + sum(amount for *_, amount in synthesiser.groups)
-        lend = real.rows.lender(synthesiser.blended, n_most)
-
-        def draw(weights: NDArray) -> tuple[TrainingSet, int]:
-            seeds, neighbours, steps = synthesiser.draw(rng)
-            shares = weights / (1 + np.bincount(seeds, minlength=len(weights)))
-            new_shares = shares.take(seeds)
-            if twins is not None:  # a blend of two identical rows is a third
-                seeds, neighbours = twins.take(seeds), twins.take(neighbours)
-                repeats = np.bincount(seeds, new_shares * (seeds == neighbours), len(real.labels))
-                shares, (new,) = (
-                    np.bincount(twins, shares) + repeats,
-                    (seeds != neighbours).nonzero(),
-                )
-                seeds, neighbours, steps = seeds[new], neighbours[new], steps[new]
-                new_shares = new_shares[new]
-            rows, nearer = synthesiser.enlarged(by_column, seeds, neighbours, steps)
-            lend(rows, nearer)
-            labels = np.concatenate([real.labels, real.labels.take(seeds)])
-            sample = TrainingSet(rows, labels, data.classes, np.concatenate([shares, new_shares]))
-            return sample, int(rng.integers(2**31))
-
-        return start, draw
+        sampler = Oversampler(data, synthesiser, self._merges())
+        return start, lambda weights: (sampler.draw(weights, rng), int(rng.integers(2**31)))
 
 
 class RUSBoost(AdaBoostM1):

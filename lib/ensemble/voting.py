@@ -1,5 +1,6 @@
 """Adding up what the members of an ensemble say."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from lib.tree.base import member_predictions, member_probabilities, most_probabl
 from lib.tree.estimator import DecisionTree
 from lib.tree.training import Classes, Rows
 
+_STAGES = (0.55, 0.62, 0.72, 0.85, 1.0)  # shares of the members; no row is decided before half
+_WORTH_STAGES = 50_000  # rows times members
 _SURE = 8.0  # a lead in votes at which the probability is within 1e-6 of 1
 
 
@@ -46,6 +49,26 @@ class Committee:
             for position in range(len(self.members)):
                 sums += self.output(position, rows)
         return sums
+
+    def decisive_total(self, rows: Rows) -> NDArray:
+        """Sums of probabilities with the same arg-max as `total`'s, for about half the work.
+
+        A row leaves off once its lead is more than the remaining members could make up.
+        """
+        n_members, n_rows = len(self.members), len(rows.matrix)
+        if not self.forest or n_rows * n_members < _WORTH_STAGES:
+            return self.total(rows)
+        (nodes, trees, outputs), X = self.forest, rows.matrix
+        sums = own_sums = np.zeros((len(self.classes), n_rows))
+        undecided, done = np.arange(n_rows), 0
+        for end in sorted({math.ceil(share * n_members) for share in _STAGES}):
+            if done:
+                close = own_sums >= own_sums.max(axis=0) - (n_members - done + 1e-6)
+                (kept,) = (close.sum(axis=0) > 1).nonzero()
+                undecided, X, own_sums = undecided[kept], X[kept], own_sums.take(kept, axis=1)
+            descent.add_outputs(X, rows.plain, nodes, trees[done:end], outputs, own_sums)
+            sums[:, undecided], done = own_sums, end
+        return sums.T
 
     def output(self, position: int, rows: Rows) -> NDArray:
         member = self.members[position]

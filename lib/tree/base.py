@@ -118,8 +118,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def most_probable(scores: NDArray) -> NDArray:
-    """The arg-max of each row; a comparison is many times quicker for two columns."""
-    if scores.shape[1] == 2:
+    """The arg-max of each row; a comparison is many times quicker for two long columns."""
+    if scores.shape[1] == 2 and len(scores) > 100:
         return (scores[:, 1] > scores[:, 0]).view(np.uint8)
     return scores.argmax(axis=1)
 

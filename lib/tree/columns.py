@@ -6,10 +6,11 @@ import numpy as np
 from numba.core.types import boolean, float64, int64, uint8, uint32
 from numpy.typing import NDArray
 
-from lib.tree.compiling import BLOCK, TABLE, given, helper, inlined, kernel
+from lib.tree.compiling import TABLE, given, helper, inlined, kernel, rows_at_once
 
 FEW_VALUES = 32  # a column with no more distinct values is counted instead of sorted
 _LAST_KEY = 2**63 - 1
+_BLOCK = 512  # rows packed together, so that they stay in the cache
 
 
 class Coded(NamedTuple):
@@ -22,10 +23,39 @@ class Coded(NamedTuple):
 
 
 def code(X: NDArray) -> Coded:
-    codes, n_levels = np.empty(X.shape, np.uint8), np.zeros(X.shape[1], np.int64)
+    codes, n_levels = np.empty(X.shape, np.uint8), np.ones(X.shape[1], np.int64)
     levels = np.full((X.shape[1], FEW_VALUES), np.nan)
-    _code_columns(X, codes, levels, n_levels)
+    levels[:, 0] = X[0]
+    _code_columns(X, min(rows_at_once(X), 1024), codes, levels, n_levels)
     return Coded(codes, levels.T, levels.argsort(kind="stable").astype(np.uint8), n_levels)
+
+
+class Sparse(NamedTuple):
+    """The cells of counted columns that differ from their column's usual level.
+
+    Row i has places[starts[i] : starts[i + 1]], each as column * width + code, where the width is
+    the most levels of a counted column. The usual levels follow the last row.
+    """
+
+    starts: NDArray
+    places: NDArray
+
+
+DENSE = Sparse(np.empty(0, np.int64), np.empty(0, np.uint32))
+
+
+def sparse(coded: Coded) -> Sparse:
+    """DENSE unless most cells are at their usual level, as in one-hot and yes-or-no columns."""
+    (counted,) = (coded.n_levels <= FEW_VALUES).nonzero()
+    glimpse = np.sort(coded.codes[:: len(coded.codes) // 64 + 1, counted], axis=0)
+    usual = glimpse[len(glimpse) // 2]  # the median is the level of a majority, if there is one
+    if 3 * np.count_nonzero(glimpse != usual) >= glimpse.size:
+        return DENSE
+    codes, width = coded.codes.take(counted, axis=1), coded.n_levels[counted].max()
+    cells = np.flatnonzero(codes != usual)
+    places = counted.take(cells % len(counted)) * width + codes.take(cells)
+    starts = cells.searchsorted(np.arange(len(codes) + 1) * len(counted))
+    return Sparse(starts, np.concatenate([places, counted * width + usual]).astype(np.uint32))
 
 
 class Head(NamedTuple):
@@ -88,7 +118,7 @@ def _code_values(
         bits = np.float64(value).view(np.uint64)
         place = bits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(56)
         code = memo[place]
-        if np.float64(levels[code]).view(np.uint64) != bits or code >= n_levels:
+        if np.float64(levels[code]).view(np.uint64) != bits:
             code = np.uint8(0)
             while code < n_levels and _ordered_bits(levels[code]) != _ordered_bits(value):
                 code = np.uint8(code + 1)
@@ -99,11 +129,13 @@ def _code_values(
     return n_levels
 
 
-@kernel(TABLE, uint8[:, ::1], float64[:, ::1], int64[::1])
-def _code_columns(X: NDArray, codes: NDArray, levels: NDArray, n_levels: NDArray) -> None:
+@kernel(TABLE, int64, uint8[:, ::1], float64[:, ::1], int64[::1])
+def _code_columns(
+    X: NDArray, step: int, codes: NDArray, levels: NDArray, n_levels: NDArray
+) -> None:
     memos = np.zeros((X.shape[1], 256), np.uint8)
-    for start in range(0, len(X), BLOCK):
-        block, block_codes = X[start : start + BLOCK], codes[start : start + BLOCK]
+    for start in range(0, len(X), step):
+        block, block_codes = X[start : start + step], codes[start : start + step]
         for at in range(X.shape[1]):
             if n_levels[at] <= FEW_VALUES:
                 n_levels[at] = _code_values(
@@ -118,12 +150,16 @@ def _pack_keys(X: NDArray, columns: NDArray, row_mask: int, first: int, keys: ND
     The bit above the row number says that the value lost bits to make room.
     """
     lossy, low_bits = row_mask + 1, 2 * row_mask + 1
-    for start in range(0, len(X), BLOCK):
-        block, number = X[start : start + BLOCK], first + start
+    for start in range(0, len(X), _BLOCK):
+        block, number = X[start : start + _BLOCK], first + start
         for slot in range(len(columns)):
-            values, block_keys = block[:, columns[slot]], keys[slot, start : start + BLOCK]
+            values, block_keys = block[:, columns[slot]], keys[slot, start:]
             for row in range(len(block)):
-                bits = _ordered_bits(values[row])
+                block_keys[row] = np.float64(values[row]).view(np.int64)
+            for row in range(
+                len(block)
+            ):  # apart from the scattered reads, so that it is vectorised
+                bits = _ordered_bits(np.int64(block_keys[row]).view(np.float64))
                 lost = ((bits & low_bits) + low_bits) >> 1 & lossy  # the carry of any low bit
                 block_keys[row] = bits & ~low_bits | lost | number + row
 

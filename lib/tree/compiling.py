@@ -10,13 +10,21 @@ from typing import Any
 import numba
 from numba.core import event
 from numba.core.types import Array, float64
+from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-BLOCK = 256  # rows handled together, so that they stay in the cache
 TABLE = Array(float64, 2, "A", readonly=True)
 
 
 def given(dtype: Any, n_dimensions: int = 1) -> Array:
     return Array(dtype, n_dimensions, "C", readonly=True)
+
+
+def rows_at_once(X: NDArray) -> int:
+    """How many rows to read column by column, so that none is fetched from memory twice."""
+    if abs(X.strides[0]) < abs(X.strides[1]) or X.nbytes < 2**20:
+        return len(X) + 1
+    return max(600 // X.shape[1], 8)
 
 
 class _CompileNotice(event.Listener):
@@ -45,10 +53,6 @@ def kernel(*argument_types: Any) -> Callable[[Callable], Any]:
 
 
 # Helpers allocate nothing, so they can do without reference counts on every array they touch.
-_BARE: dict[str, Any] = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
-helper, inlined = numba.njit(**_BARE), numba.njit(**_BARE, forceinline=True)
+# Unlike njit, register_jitable does not compile them anew for each constant argument.
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+helper, inlined = register_jitable(**_BARE), register_jitable(**_BARE, forceinline=True)

@@ -1,14 +1,19 @@
 """The compiled loops that take rows down grown trees. Shapes: n rows, K classes."""
 
+from typing import Any
+
 import numba
 import numpy as np
 from numba.core.types import boolean, float64, int64
 from numpy.typing import NDArray
 
-from lib.tree.compiling import BLOCK, TABLE, given, helper, inlined, kernel
+from lib.tree.compiling import TABLE, given, helper, inlined, kernel
 from lib.tree.kernels import NODE
 
 _NODES = given(numba.from_dtype(NODE))
+# A block of rows stays in the first cache while it meets a group of trees that fits the second;
+# a span of rows stays in the third for all groups.
+_BLOCK_CELLS, _GROUP_NODES, _SPAN = 3_000, 2**15, 2**16
 
 
 @inlined
@@ -27,55 +32,64 @@ def _branch_of(nodes: NDArray, at: int, value: float) -> int:
     return low - node.first_child if nodes[low].level == value else -1
 
 
+@inlined
+def _block_rows(X: NDArray) -> int:
+    return 128 * max(_BLOCK_CELLS // 128 // X.shape[1], 1)
+
+
+@inlined
+def _plain_child(nodes: NDArray, at: Any, values: NDArray) -> Any:
+    node = nodes[at]
+    return np.uint32(node.first_child + (values[np.uint32(node.column)] >= node.threshold))
+
+
 @helper
 def _descend(
     X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray, moving: NDArray
 ) -> None:
-    """Move a block of rows down a level at a time, so that their memory reads overlap.
+    """Move a block of rows down side by side, so that their memory reads overlap.
 
     `plain` promises that there is no missing value and no multiway split.
     """
-    rows, places, n_moving = moving[0], moving[1], len(X)
-    first_level = 1
+    rows, places, n_moving, level = moving[0], moving[1], len(X), 0
     if plain and depth:  # at the root every row asks the same question
-        values, threshold = X[:, nodes[0].column], nodes[0].threshold
+        values, threshold, level = X[:, nodes[0].column], nodes[0].threshold, 1
         for row in range(len(X)):
             reached[row] = 1 + (values[row] >= threshold)
         if depth == 1:
             return
-        first_level = 2
+    else:
+        for row in range(len(X)):
+            reached[row] = 0
     for row in range(len(X)):
-        rows[row] = row
-        places[row] = reached[row] = reached[row] if first_level == 2 else 0
-    for level in range(first_level, depth + 1):
+        rows[row], places[row] = row, reached[row]
+    while n_moving and level < depth:
         if plain:
             for i in range(n_moving):
-                node = nodes[places[i]]
-                places[i] = node.first_child + (
-                    X[rows[i], np.uint32(node.column)] >= node.threshold
-                )
+                values = X[rows[i]]
+                places[i] = _plain_child(nodes, _plain_child(nodes, places[i], values), values)
         else:
             for i in range(n_moving):
                 at = places[i]
                 branch = _branch_of(nodes, at, X[rows[i], np.uint32(nodes[at].column)])
                 places[i] = nodes[at].first_child + branch if branch >= 0 else at
-        if level % 4 == 0 or level == depth:  # dropping finished rows costs about one level
+        level += 1 + plain
+        if level % 4 == 3 or level >= depth:  # dropping finished rows costs about one level
             n_kept = np.uint64(0)
             for i in range(n_moving):
                 row, at = rows[i], places[i]
                 reached[row], rows[n_kept], places[n_kept] = at, row, at
                 n_kept += np.uint64(nodes[at].n_children > 0)
             n_moving = np.int64(n_kept)  # type: ignore[assignment]
-            if not n_moving:
-                return
 
 
 @kernel(TABLE, boolean, _NODES, int64, int64[::1])
 def find_nodes(X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray) -> None:
     """The node at which each row stops."""
-    moving = np.empty((2, BLOCK), np.uint32)
-    for start in range(0, len(X), BLOCK):
-        end = start + BLOCK
+    size = _block_rows(X)
+    moving = np.empty((2, size), np.uint32)
+    for start in range(0, len(X), size):
+        end = start + size
         _descend(X[start:end], plain, nodes, depth, reached[start:end], moving)
 
 
@@ -84,16 +98,17 @@ def add_outputs(
     X: NDArray, plain: bool, nodes: NDArray, trees: NDArray, outputs: NDArray, sums: NDArray
 ) -> None:
     """Add to `sums` (K, n) the output of the node at which each row stops in each (root, depth)."""
-    moving, reached = np.empty((2, BLOCK), np.uint32), np.empty(BLOCK, np.int64)
-    # A large tree must meet many rows while it is in the cache; small ones can share a few.
-    span = BLOCK * min(1 + len(nodes) // len(trees) // 128, 256)
-    for first in range(0, len(X), span):
-        for tree in range(len(trees)):
-            root = trees[tree, 0]
-            for start in range(first, min(first + span, len(X)), BLOCK):
-                block = X[start : start + BLOCK]
-                _descend(block, plain, nodes[root:], trees[tree, 1], reached, moving)
-                for label in range(len(sums)):
-                    by_node, block_sums = outputs[label, root:], sums[label, start : start + BLOCK]
-                    for row in range(len(block)):
-                        block_sums[row] += by_node[reached[row]]
+    size = _block_rows(X)
+    moving, reached = np.empty((2, size), np.uint32), np.empty(size, np.int64)
+    group = _GROUP_NODES * (len(trees) - 1) // (trees[-1, 0] - trees[0, 0] + 1) + 1
+    for span in range(0, len(X), _SPAN):
+        for first in range(0, len(trees), group):
+            for start in range(span, min(span + _SPAN, len(X)), size):
+                block = X[start : min(start + size, span + _SPAN)]
+                for tree in range(first, min(first + group, len(trees))):
+                    root = trees[tree, 0]
+                    _descend(block, plain, nodes[root:], trees[tree, 1], reached, moving)
+                    for label in range(len(sums)):
+                        by_node, block_sums = outputs[label, root:], sums[label, start:]
+                        for row in range(len(block)):
+                            block_sums[row] += by_node[np.uint64(reached[row])]

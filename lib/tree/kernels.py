@@ -25,7 +25,7 @@ NODE = np.dtype(
         ("level", np.float64),  # the value that leads here from a multiway parent
     ]
 )
-_SHORT = 32  # trying this many cuts side by side is quicker than bounding them
+_SHORT = 64  # trying this many cuts side by side is quicker than bounding them
 
 
 # Criteria. Each measures how mixed one branch is; a split costs the sum over its branches.
@@ -98,18 +98,29 @@ def _two_class_sides(
     return impurity(criterion, left, 0), impurity(criterion, right, 0)
 
 
+@inlined
+def _cuts_below(
+    criterion: int, prefix: NDArray, low: int, high: int, n_items: int, sides: NDArray, cost: float
+) -> int:
+    n_cheaper = 0
+    for cut in range(low + 1, high):
+        left, right = _two_class_sides(criterion, prefix, cut, n_items, sides)
+        n_cheaper += left + right < cost
+    return n_cheaper
+
+
 @helper
 def _any_cut_below(
     criterion: int, prefix: NDArray, low: int, high: int, n_items: int, sides: NDArray, cost: float
 ) -> bool:
-    """Whether a position between `low` and `high` costs less. No jumps, so it is vectorised."""
-    n_cheaper = 0
+    """False if no position between `low` and `high` costs less. No jumps, so it is vectorised."""
     if criterion == ENTROPY or prefix.shape[1] != 2:
         return True
-    for cut in range(low + 1, high):
-        left, right = _two_class_sides(criterion, prefix, cut, n_items, sides)
-        n_cheaper += left + right < cost
-    return n_cheaper > 0
+    if criterion == HELLINGER:
+        return _cuts_below(HELLINGER, prefix, low, high, n_items, sides, cost) > 0
+    if criterion == ERROR:
+        return _cuts_below(ERROR, prefix, low, high, n_items, sides, cost) > 0
+    return _cuts_below(GINI, prefix, low, high, n_items, sides, cost) > 0
 
 
 @inlined
@@ -235,6 +246,8 @@ class _Sample(NamedTuple):
     ascending: NDArray
     n_levels: NDArray
     slots: NDArray
+    starts: NDArray
+    places: NDArray
     order: NDArray
     rows: NDArray
     labels: NDArray
@@ -253,25 +266,49 @@ class _Scratch(NamedTuple):
     candidates: NDArray  # the columns, shuffled if only some are tried
     counted: NDArray
     seed: NDArray
+    one_hot: NDArray  # the identity (K, K)
 
 
-@inlined
+@helper
 def _sum_rows(
-    rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, prefix: NDArray
+    rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, one_hot: NDArray, prefix: NDArray
 ) -> None:
-    """Running class weights along `rows`."""
-    if prefix.shape[1] == 2:  # two sums fit in registers
+    """Running class weights along `rows`, two or three classes at a time to stay in registers."""
+    if prefix.shape[1] == 2:
         size = second = 0.0
         for i in range(len(rows)):
             weight = 1.0 if unit else weights[rows[i]]
             size += weight
             second += weight * labels[rows[i]]
             prefix[i + 1, 0], prefix[i + 1, 1] = size - second, second
-    else:
+        return
+    for label in range(0, prefix.shape[1], 3):
+        at, first, second, third = np.uint64(min(label, prefix.shape[1] - 3)), 0.0, 0.0, 0.0
         for i in range(len(rows)):
-            for label in range(prefix.shape[1]):
-                prefix[i + 1, label] = prefix[i, label]
-            prefix[i + 1, labels[rows[i]]] += weights[rows[i]]
+            weight, is_own, sums = weights[rows[i]], one_hot[labels[rows[i]]], prefix[i + 1]
+            first += weight * is_own[at]
+            second += weight * is_own[at + np.uint64(1)]
+            third += weight * is_own[at + np.uint64(2)]
+            sums[at], sums[at + np.uint64(1)], sums[at + np.uint64(2)] = first, second, third
+
+
+@inlined
+def _count_unusual(sample: _Sample, rows: NDArray, counts: NDArray) -> None:
+    """Count only the cells off their column's usual level, which then gets what remains."""
+    starts, places, width, per_unit = sample.starts, sample.places, sample.width, 1 / sample.grid
+    usual = places[starts[-1] :]
+    for row in rows:
+        weight, own_counts = np.int64(sample.weights[row] * per_unit), counts[sample.labels[row]]
+        own_counts[usual[0]] += weight
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            own_counts[places[at]] += weight
+    for own_counts in counts:
+        total, own_counts[usual[0]] = own_counts[usual[0]], 0
+        for place in usual:
+            first, remainder = place - place % np.uint32(width), total
+            for other in range(np.uint64(first), np.uint64(first + width)):
+                remainder -= own_counts[other]
+            own_counts[place] = remainder
 
 
 @helper
@@ -287,6 +324,9 @@ def _count_levels(sample: _Sample, start: int, end: int, columns: NDArray, count
             for column in columns:
                 for code in range(width):
                     counts[label, column * width + code] = 0
+    if len(sample.starts) and len(columns) + len(sample.order) == codes.shape[1] and len(rows) > 16:
+        _count_unusual(sample, rows, counts)
+        return
     for i in range(0, len(rows), 2):  # two rows at once, so that their reads overlap
         row, other = rows[i], rows[min(i + 1, len(rows) - 1)]
         weight = np.int64(weights[row] * per_unit)
@@ -332,7 +372,7 @@ def _line_up(
     values, items = sample.X[:, column], sample.order[slot, start:end]
     varies = _value_at(values, items, 0) != _value_at(values, items, len(items) - 1)
     if varies:
-        _sum_rows(items, sample.labels, sample.weights, sample.unit, prefix)
+        _sum_rows(items, sample.labels, sample.weights, sample.unit, scratch.one_hot, prefix)
     return values, items, varies
 
 
@@ -566,7 +606,7 @@ def _share_counts(sample: _Sample, scratch: _Scratch, tasks: NDArray, counts: ND
 
 @kernel(
     TABLE, given(boolean), given(uint8, 2), TABLE, given(uint8, 2), given(int64),
-    uint32[:, ::1], given(int64), given(uint8), given(float64),
+    uint32[:, ::1], given(int64), given(int64), given(uint32), given(uint8), given(float64),
     int64, int64, int64, boolean, int64, uint64,
     numba.from_dtype(NODE)[::1], float64[:, ::1], float64[::1],
 )  # fmt: skip
@@ -579,6 +619,8 @@ def grow(
     n_levels: NDArray,
     presorted: NDArray,
     slots: NDArray,
+    starts: NDArray,
+    places: NDArray,
     labels: NDArray,
     given_weights: NDArray,
     criterion: int,
@@ -593,8 +635,8 @@ def grow(
 ) -> tuple[int, int, float]:
     """Grow depth first into `nodes`, `class_weights` and `gains`: (size, depth, mean row weight).
 
-    A column is either counted (slots[column] is -1: `codes`, `levels`, `ascending`, `n_levels`)
-    or has its rows in order of value in presorted[slots[column]]. Rows of weight 0 are absent.
+    A column is counted if slots[column] is -1 (see `columns.Coded` and `columns.Sparse`);
+    otherwise presorted[slots[column]] has its rows in order. Rows of weight 0 are absent.
     """
     n_columns, n_classes = X.shape[1], class_weights.shape[1]
     weights, rows = np.empty(len(X)), np.empty(len(X) + 1, np.uint32)
@@ -613,18 +655,20 @@ def grow(
         candidates[column] = column
         width = max(width, n_levels[column] if slots[column] < 0 else 0)
     sample = _Sample(
-        X, multiway, codes, levels, ascending, n_levels, slots, order, rows, labels, weights,
-        grid, unit, width,
+        X, multiway, codes, levels, ascending, n_levels, slots, starts, places,
+        order, rows, labels, weights, grid, unit, width,
     )  # fmt: skip
     scratch = _Scratch(
         np.empty((len(levels) + 1 + n_rows * (len(order) > 0), n_classes)),
         np.empty((3, n_classes)), np.empty((40, 4)), np.empty(n_classes),
         np.empty(len(levels), np.uint32), candidates, np.empty(n_columns, np.uint32),
-        np.empty(1, np.uint64),
+        np.empty(1, np.uint64), np.empty((n_classes, n_classes)),
     )  # fmt: skip
     scratch.seed[0] = seed
     for label in range(n_classes):
         scratch.prefix[0, label] = 0.0
+        for other in range(n_classes):
+            scratch.one_hot[label, other] = label == other
     spare, ends = np.empty(n_rows * (max_depth > 1), np.uint32), np.empty(len(nodes), np.uint32)
     subtracts = max_features == n_columns and width > 0
     n_shelves = min(max_depth, math.frexp(n_rows)[1]) if subtracts else 1

@@ -31,12 +31,12 @@ class Tree:
         """The tree, and the mean weight of the rows that it was grown on."""
         n_rows = len(data.labels)
         height = n_rows if max_depth is None else min(max_depth, n_rows)
-        columns, widest = data.rows.prepared
+        columns, sparse, widest = data.rows.for_growing()
         room = 2 * min(n_rows, widest ** min(height, 32)) - 1
         nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
         class_weights = np.empty((room, len(data.classes)))
         size, depth, mean_weight = kernels.grow(
-            *columns, data.labels, data.weights,
+            *columns, *sparse, data.labels, data.weights,
             criterion, height, min(min_size, 2**62), data.copies, max_features, seed,
             nodes, class_weights, gains,
         )  # fmt: skip

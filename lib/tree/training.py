@@ -67,7 +67,8 @@ class Rows:
             table,
         )
         self._head: columns.Head | None = None
-        self.plain = not (has_missing or encoder.multiway.any())
+        self._prepared: tuple[tuple, int] | None = None
+        self._sparse, self._n_trees = columns.DENSE, 0
 
     @classmethod
     def of(cls, table: Table, encoder: Encoder) -> "Rows":
@@ -78,6 +79,13 @@ class Rows:
 
     def derived(self, matrix: NDArray, table: Callable[[], Table]) -> "Rows":
         return Rows(matrix, self.has_missing, self.encoder, table)
+
+    def keys(self, chosen: NDArray, spacing: int = 1) -> NDArray | None:
+        """A multiple of `spacing` for each set of chosen values; None if there are too many."""
+        sizes = np.where(chosen, self.coded.n_levels, 1)
+        if sizes.max() > columns.FEW_VALUES or math.prod(sizes.tolist()) * spacing >= 2**63:
+            return None
+        return np.einsum("nd,d->n", self.coded.codes, sizes.cumprod() // sizes * chosen * spacing)
 
     def lender(self, changed: NDArray, n_most: int) -> Callable[["Rows", NDArray], None]:
         """A function that spares (longer table, sources) from coding and sorting these rows again.
@@ -96,12 +104,22 @@ class Rows:
         return lend
 
     @cached_property
+    def plain(self) -> bool:
+        return not (self.has_missing or self.encoder.multiway.any())
+
+    @cached_property
     def coded(self) -> columns.Coded:
         return columns.code(self.matrix)
 
-    @cached_property
-    def prepared(self) -> tuple[tuple, int]:
+    def for_growing(self) -> tuple[tuple, columns.Sparse, int]:
         """The column arguments of `kernels.grow`, and the most branches that a split can have."""
+        prepared, widest = self._prepared = self._prepared or self._prepare()
+        self._n_trees += 1
+        if self._n_trees == 3:  # listing the unusual cells pays off only over several trees
+            self._sparse = columns.sparse(self.coded)
+        return prepared, self._sparse, widest
+
+    def _prepare(self) -> tuple[tuple, int]:
         X, multiway, n_levels = self.matrix, self.encoder.multiway, self.coded.n_levels
         (many_valued,) = (n_levels > columns.FEW_VALUES).nonzero()
         widest = int(n_levels.max(where=multiway, initial=2))
@@ -151,18 +169,17 @@ class TrainingSet:
 
         Nothing is merged (None) unless a fifth of the rows would go.
         """
-        codes, _, _, n_levels = self.rows.coded
-        n_keys = math.prod(n_levels.tolist()) * len(self.classes)
-        if n_levels.max() > columns.FEW_VALUES or n_keys >= 2**63:
+        keys = self.rows.keys(np.ones(self.rows.matrix.shape[1], bool), len(self.classes))
+        if keys is None:
             return self, None
-        place_values = np.cumprod(np.append(len(self.classes), n_levels[:-1]))
-        twins, distinct = pd.factorize(np.einsum("nd,d->n", codes, place_values) + self.labels)
+        twins, distinct = pd.factorize(keys + self.labels)
         if len(distinct) > 0.8 * len(twins):
             return self, None
         examples = np.empty(len(distinct), np.int64)
         examples[twins] = np.arange(len(twins))
         merged = self.take(examples, np.bincount(twins, self.weights))
-        merged.rows.coded = self.rows.coded._replace(codes=codes.take(examples, axis=0))
+        coded = self.rows.coded
+        merged.rows.coded = coded._replace(codes=coded.codes.take(examples, axis=0))
         return merged, twins
 
     def class_weights(self) -> NDArray:

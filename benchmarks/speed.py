@@ -41,6 +41,13 @@ def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, 
 
     from imblearn import ensemble, over_sampling
 
+    class Persistent(ensemble.RUSBoostClassifier):
+        """Goes on after a round that is no better than chance, so that both sides run 50."""
+
+        def _boost(self, number: int, X: Any, y: Any, weights: Any, random_state: Any) -> tuple:
+            result = super()._boost(number, X, y, weights, random_state)
+            return (weights, 0.0, 0.5) if result[0] is None else result
+
     return {
         "Tree fit": (lib.DecisionTree(), DecisionTreeClassifier(random_state=0)),
         "Tree fit, height 5": (lib.DecisionTree(max_depth=5), DecisionTreeClassifier(max_depth=5)),
@@ -56,10 +63,7 @@ def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, 
             lib.EasyEnsemble(n_subsets=n_subsets, random_state=0),
             ensemble.EasyEnsembleClassifier(n_subsets, random_state=0),
         ),
-        "RUSBoost fit": (  # small steps cost the peer the same, and it then completes its rounds
-            lib.RUSBoost(random_state=0),
-            ensemble.RUSBoostClassifier(learning_rate=0.01, random_state=0),
-        ),
+        "RUSBoost fit": (lib.RUSBoost(random_state=0), Persistent(random_state=0)),
         "RUSBoost fit, peer stalled": (
             lib.RUSBoost(random_state=0),
             ensemble.RUSBoostClassifier(random_state=0),
@@ -80,15 +84,18 @@ def race(*contenders: Callable) -> list[float]:
     return np.median(times, axis=0).tolist()
 
 
-def measure(max_rows: int, only: str) -> Iterator[dict]:
-    for data, frame, y in workloads(max_rows):
+def measure(max_rows: int, only: str, only_data: str) -> Iterator[dict]:
+    is_smoteboost = only == "SMOTEBoost"
+    for data, frame, y in workloads(max_rows, only_data):
         inputs = {"array": np.ascontiguousarray(frame), "DataFrame": frame}
-        for work, (ours, peer) in pairs(only == "SMOTEBoost").items():
+        shorten = len(y) == SIZES[-1] and (is_smoteboost or data.startswith("wide"))
+        for work, (ours, peer) in pairs(is_smoteboost, shorten).items():
             if not work.startswith(only):
                 continue
             steps = {work: ("fit_resample" if work == "SMOTE" else "fit", y)}
-            if (predicting := work.replace("fit", "predict")) in GOALS.keys() - {work}:
-                steps[predicting] = ("predict",)
+            for method in ("predict", "predict_proba"):
+                if (predicting := work.replace("fit", method)) in GOALS.keys() - {work}:
+                    steps[predicting] = (method,)
             for step, (method, *labels) in steps.items():
                 theirs = 0.0
                 for interface, X in inputs.items():
@@ -111,12 +118,9 @@ def measure(max_rows: int, only: str) -> Iterator[dict]:
 
 def ratio_table(times: pd.DataFrame) -> str:
     """The lower of the array's and the DataFrame's ratio; bold where it misses the goal."""
-    per_round = times[times["Work"] == "RUSBoost fit"].assign(Work="RUSBoost fit, per round")
-    per_round["Ours"] /= per_round["Our members"]
-    per_round["Peer"] /= per_round["Peer's members"]
-    times = pd.concat([times, per_round]).assign(Ratio=lambda t: t["Peer"] / t["Ours"])
+    times = times.assign(Ratio=times["Peer"] / times["Ours"])
     ratios = times.groupby(["Data", "Work"], sort=False)["Ratio"].min()
-    rows: dict[str, dict] = {"Goal": dict(GOALS)}
+    rows: dict[str, dict] = {"Goal": {work: goal or "–" for work, goal in GOALS.items()}}
     for (data, work), ratio in ratios.items():
         goal = GOALS[work]
         if data == "Covid19HDDT.csv" and work.startswith("Tree fit"):
@@ -155,6 +159,7 @@ def main() -> None:
         "--peer-python", default=".venv-peer/bin/python", help="has imbalanced-ensemble"
     )
     parser.add_argument("--only", default="", help="measure again just the work that starts so")
+    parser.add_argument("--data", default="", help="and just the tables whose name ends so")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     X, y = generated("continuous", 300)[1:]
@@ -163,8 +168,8 @@ def main() -> None:
             warm_up = getattr(model, "fit_resample", None) or model.fit
             warm_up(X, y)
     with threadpool_limits(1):
-        times = pd.DataFrame(measure(given.max_rows, given.only))
-        if given.only:
+        times = pd.DataFrame(measure(given.max_rows, given.only, given.data))
+        if given.only or given.data:
             times = pd.concat([pd.read_csv(RESULTS / "speed.csv"), times])
             times = times.groupby(["Data", "Work", "Input"], sort=False).last().reset_index()
         else:
@@ -172,8 +177,7 @@ def main() -> None:
     times.round(6).to_csv(RESULTS / "speed.csv", index=False)
     publish("speed", ratio_table(times))
     if not given.only:
-        limit = str(min(given.max_rows, 100_000))  # that peer searches for neighbours every round
-        options = ["--only", "SMOTEBoost", "--max-rows", limit]
+        options = ["--only", "SMOTEBoost", "--max-rows", str(given.max_rows), "--data", given.data]
         subprocess.run([given.peer_python, "-m", "benchmarks.speed", *options], check=True)
 
 

@@ -25,19 +25,30 @@ def generated(kind: str, n_rows: int, seed: int = 0) -> Workload:
     return f"{kind} {n_rows:,}", pd.DataFrame(X).add_prefix("x"), y
 
 
+def _as_numbers(X: pd.DataFrame) -> pd.DataFrame:
+    """Peers refuse NaN, so -9 marks an empty cell."""
+    return pd.DataFrame(pd.get_dummies(X).fillna(-9).to_numpy(float)).add_prefix("x")
+
+
 def course_sets() -> Iterator[Workload]:
-    """Minority against the rest, without leaks. Peers refuse NaN, so -9 marks an empty cell."""
+    """Minority against the rest, without leaks."""
     for name in (*STAND_INS, "abalone"):
         data = load(name)
         leaks = audit(data.X, data.y).columns("leak")
         X = data.without(leaks + ["age"] * (data.name == "Covid19HDDT.csv")).X
-        X = pd.DataFrame(pd.get_dummies(X).fillna(-9).to_numpy(float)).add_prefix("x")
-        yield data.name, X, (data.y == data.minority).to_numpy(int)
+        yield data.name, _as_numbers(X), (data.y == data.minority).to_numpy(int)
 
 
-def workloads(max_rows: int) -> Iterator[Workload]:
-    yield from course_sets()
+def further_sets() -> Iterator[Workload]:
+    """Two other kinds of table: mostly one-hot columns, and six classes."""
+    for name in ("hypothyroid", "satimage"):
+        data = load(name)
+        yield name, _as_numbers(data.X), pd.factorize(data.y)[0]
+
+
+def workloads(max_rows: int, ending: str = "") -> Iterator[Workload]:
+    yield from (each for each in (*course_sets(), *further_sets()) if each[0].endswith(ending))
     for n_rows in (size for size in SIZES if size <= max_rows):
-        for kind, n_columns in COLUMNS.items():
-            if n_rows * n_columns <= 20_000_000:
+        for kind in COLUMNS:
+            if f"{kind} {n_rows:,}".endswith(ending):
                 yield generated(kind, n_rows)

@@ -6,7 +6,7 @@ from numba.core.types import float32, float64, int64
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from lib.tree.compiling import TABLE, given, helper, kernel, rows_at_once
+from lib.tree.compiling import TABLE, given, helper, inlined, kernel, rows_at_once
 
 _LEVELS_IN_DISTANCE = 32  # rarer levels of a column count as one, to bound the memory
 _TILE = 512  # a tile of pairs stays in the cache
@@ -89,6 +89,19 @@ def _by_tiles(points: NDArray, k: int) -> NDArray:
     return found
 
 
+@inlined
+def _squared_distance(point: NDArray, other: NDArray) -> float:
+    """Four sums side by side, in an order that is the same on every processor."""
+    a = b = c = d = 0.0
+    for quad in range(len(point) // 4):
+        x, y = point[4 * quad :], other[4 * quad :]
+        a, b = a + (x[0] - y[0]) ** 2, b + (x[1] - y[1]) ** 2
+        c, d = c + (x[2] - y[2]) ** 2, d + (x[3] - y[3]) ** 2
+    for column in range(len(point) // 4 * 4, len(point)):
+        a += (point[column] - other[column]) ** 2
+    return (a + b) + (c + d)
+
+
 @helper
 def _offer(
     row: int, other: int, distance: float, reach: NDArray, found: NDArray, distances: NDArray
@@ -130,8 +143,7 @@ def _sift(
             for i in range(len(run) * any_near):
                 if run[i] > max(reach[row], run_reach[i]):
                     continue
-                other, distance = first_other + start + i, 0.0
-                for column in range(points.shape[1]):
-                    distance += (points[row, column] - points[other, column]) ** 2
+                other = first_other + start + i
+                distance = _squared_distance(points[row], points[other])
                 _offer(row, other, distance, reach, found, distances)
                 _offer(other, row, distance, reach, found, distances)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from lib import SMOTE, DecisionTree, InputError, Resampled
 
 
-@pytest.mark.parametrize("shape", [(300, 4), (4000, 14)])  # one for each neighbour search
+@pytest.mark.parametrize("shape", [(300, 14), (4000, 4)])  # one for each neighbour search
 def test_new_rows_lie_between_a_seed_and_one_of_its_nearest_in_class(shape):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=shape) * 10.0 ** np.arange(shape[1]), rng.random(shape[0]) < 0.3
@@ -25,6 +25,16 @@ def test_new_rows_lie_between_a_seed_and_one_of_its_nearest_in_class(shape):
     nearest = np.flatnonzero(y)[cdist(scaled[seeds], scaled[y]).argsort(axis=1)[:, 1:4]]
     assert (nearest == neighbours[:, None]).any(axis=1).all()
     assert np.ptp(np.bincount(seeds, minlength=len(y))[y]) == 1
+
+
+def test_tied_neighbours_are_the_same_for_arrays_and_frames():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(900, 5)) * 0.1, rng.random(900) < 0.2
+    by_row, by_column = (
+        SMOTE(random_state=0).fit_resample(given, y)[0]
+        for given in (X, pd.DataFrame(np.asfortranarray(X), copy=False))
+    )
+    assert (by_row == by_column.to_numpy()).all()
 
 
 def test_integer_columns_are_not_truncated():

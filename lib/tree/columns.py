@@ -18,7 +18,7 @@ class Coded(NamedTuple):
 
     codes: NDArray  # (n, d)
     levels: NDArray  # (FEW_VALUES, d), the value of each code; NaN where unused
-    ascending: NDArray  # (d, FEW_VALUES), the codes in order of value, missing last
+    ascending: NDArray  # (d, the most levels of a counted column), the codes in order, missing last
     n_levels: NDArray  # (d,)
 
 
@@ -27,14 +27,16 @@ def code(X: NDArray) -> Coded:
     levels = np.full((X.shape[1], FEW_VALUES), np.nan)
     levels[:, 0] = X[0]
     _code_columns(X, min(rows_at_once(X), 1024), codes, levels, n_levels)
-    return Coded(codes, levels.T, levels.argsort(kind="stable").astype(np.uint8), n_levels)
+    width = n_levels.max(where=n_levels <= FEW_VALUES, initial=0)
+    ascending = levels[:, :width].argsort(kind="stable").astype(np.uint8)
+    return Coded(codes, levels.T, ascending, n_levels)
 
 
 class Sparse(NamedTuple):
     """The cells of counted columns that differ from their column's usual level.
 
-    Row i has places[starts[i] : starts[i + 1]], each as column * width + code, where the width is
-    the most levels of a counted column. The usual levels follow the last row.
+    Row i has places[starts[i] : starts[i + 1]], each as column * width + code, with the width
+    of `Coded.ascending`. The usual levels follow the last row.
     """
 
     starts: NDArray
@@ -46,16 +48,18 @@ DENSE = Sparse(np.empty(0, np.int64), np.empty(0, np.uint32))
 
 def sparse(coded: Coded) -> Sparse:
     """DENSE unless most cells are at their usual level, as in one-hot and yes-or-no columns."""
-    (counted,) = (coded.n_levels <= FEW_VALUES).nonzero()
-    glimpse = np.sort(coded.codes[:: len(coded.codes) // 64 + 1, counted], axis=0)
-    usual = glimpse[len(glimpse) // 2]  # the median is the level of a majority, if there is one
-    if 3 * np.count_nonzero(glimpse != usual) >= glimpse.size:
+    codes, counted = coded.codes, coded.n_levels <= FEW_VALUES
+    (n_rows, n_columns), width = codes.shape, coded.ascending.shape[1]
+    glimpse = codes[:: n_rows // 32 + 1]
+    usual = np.sort(glimpse, axis=0)[len(glimpse) // 2]  # a majority's level is the median
+    if 3 * np.count_nonzero((glimpse != usual) & counted) >= len(glimpse) * counted.sum():
         return DENSE
-    codes, width = coded.codes.take(counted, axis=1), coded.n_levels[counted].max()
-    cells = np.flatnonzero(codes != usual)
-    places = counted.take(cells % len(counted)) * width + codes.take(cells)
-    starts = cells.searchsorted(np.arange(len(codes) + 1) * len(counted))
-    return Sparse(starts, np.concatenate([places, counted * width + usual]).astype(np.uint32))
+    cells = np.flatnonzero((codes != usual) & counted)
+    rows = cells // n_columns
+    places = (cells - rows * n_columns) * width + codes.take(cells)
+    usual_places = (np.arange(n_columns) * width + usual)[counted]
+    starts = np.bincount(rows + 1, minlength=n_rows + 1).cumsum()
+    return Sparse(starts, np.concatenate([places, usual_places]).astype(np.uint32))
 
 
 class Head(NamedTuple):
@@ -108,6 +112,11 @@ def _ordered_bits(value: float) -> Any:
     return ((bits & _LAST_KEY) ^ sign) - sign if value == value else 0x7FF8000000000000
 
 
+@inlined
+def _same(value: float, other: float) -> bool:
+    return value == other or (value != value and other != other)
+
+
 @helper
 def _code_values(
     values: NDArray, codes: NDArray, levels: NDArray, n_levels: int, memo: NDArray
@@ -120,7 +129,7 @@ def _code_values(
         code = memo[place]
         if np.float64(levels[code]).view(np.uint64) != bits:
             code = np.uint8(0)
-            while code < n_levels and _ordered_bits(levels[code]) != _ordered_bits(value):
+            while code < n_levels and not _same(levels[code], value):
                 code = np.uint8(code + 1)
             if code == FEW_VALUES:
                 return FEW_VALUES + 1

@@ -324,7 +324,8 @@ def _count_levels(sample: _Sample, start: int, end: int, columns: NDArray, count
             for column in columns:
                 for code in range(width):
                     counts[label, column * width + code] = 0
-    if len(sample.starts) and len(columns) + len(sample.order) == codes.shape[1] and len(rows) > 16:
+    wants_all = len(columns) + len(sample.order) == codes.shape[1]
+    if len(sample.starts) and wants_all and len(rows) > 16:
         _count_unusual(sample, rows, counts)
         return
     for i in range(0, len(rows), 2):  # two rows at once, so that their reads overlap
@@ -457,6 +458,7 @@ def _best_split(
 # Growth. A task is a node waiting to be grown; its levels' counts lie on a shelf.
 
 _AT, _START, _END, _DEPTH, _SHELF, _HAS_COUNTS = range(6)
+_SHELF_SIZE = 2**22  # bounds the memory: larger counts are not kept
 
 
 @inlined
@@ -513,6 +515,8 @@ def _add_children(
     """
     column, prefix = np.uint32(node.column), scratch.prefix
     values, items, _ = _line_up(sample, scratch, column, start, end, counts)
+    is_counted = sample.slots[column] < 0
+    by_item = branches[len(sample.X) * is_counted :]  # levels have their places after the rows
     position = n_children = 0
     while position < len(items):  # a run of items that take one branch
         value, branch = _value_at(values, items, position), n_children
@@ -531,12 +535,11 @@ def _add_children(
             class_weights[branch, label] = earlier + weight
         if len(branches):
             for item in items[position:run_end]:
-                branches[item + (len(sample.X) if sample.slots[column] < 0 else 0)] = branch
+                by_item[item] = branch
         position, n_children = run_end, max(n_children, branch + 1)
-    if len(branches) and sample.slots[column] < 0:
-        by_level = branches[len(sample.X) :]
+    if len(branches) and is_counted:
         for row in sample.rows[start:end]:
-            branches[row] = by_level[sample.codes[row, column]]
+            branches[row] = by_item[sample.codes[row, column]]
     return n_children
 
 
@@ -650,10 +653,9 @@ def grow(
             _keep(presorted[slot], branches, order[slot])
         _keep(rows[:-1], branches, rows)
 
-    candidates, width = np.empty(n_columns, np.uint32), 0
+    candidates, width = np.empty(n_columns, np.uint32), ascending.shape[1]
     for column in range(n_columns):
         candidates[column] = column
-        width = max(width, n_levels[column] if slots[column] < 0 else 0)
     sample = _Sample(
         X, multiway, codes, levels, ascending, n_levels, slots, starts, places,
         order, rows, labels, weights, grid, unit, width,
@@ -670,9 +672,9 @@ def grow(
         for other in range(n_classes):
             scratch.one_hot[label, other] = label == other
     spare, ends = np.empty(n_rows * (max_depth > 1), np.uint32), np.empty(len(nodes), np.uint32)
-    subtracts = max_features == n_columns and width > 0
+    subtracts = max_features == n_columns and 0 < n_classes * n_columns * width <= _SHELF_SIZE
     n_shelves = min(max_depth, math.frexp(n_rows)[1]) if subtracts else 1
-    counts = np.zeros((n_shelves, n_classes, n_columns * width), np.int64)
+    counts = np.empty((n_shelves, n_classes, n_columns * width), np.int64)
     pending = np.empty((len(nodes), 6), np.int64)
 
     _put(pending[0], 0, 0, n_rows, 0, 0)

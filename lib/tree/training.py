@@ -115,7 +115,7 @@ class Rows:
         """The column arguments of `kernels.grow`, and the most branches that a split can have."""
         prepared, widest = self._prepared = self._prepared or self._prepare()
         self._n_trees += 1
-        if self._n_trees == 3:  # listing the unusual cells pays off only over several trees
+        if self._n_trees == 2:  # listing the unusual cells pays off only over several trees
             self._sparse = columns.sparse(self.coded)
         return prepared, self._sparse, widest
 
@@ -167,14 +167,16 @@ class TrainingSet:
     def merged(self) -> tuple["TrainingSet", NDArray | None]:
         """Identical rows as one, with their weights summed, and the row that each has become.
 
-        Nothing is merged (None) unless a fifth of the rows would go.
+        Nothing is merged (None) unless that halves the table.
         """
         keys = self.rows.keys(np.ones(self.rows.matrix.shape[1], bool), len(self.classes))
         if keys is None:
             return self, None
-        twins, distinct = pd.factorize(keys + self.labels)
-        if len(distinct) > 0.8 * len(twins):
+        keys += self.labels
+        in_order = np.sort(keys)  # many times quicker than numbering them in vain
+        if 2 * (1 + np.count_nonzero(in_order[1:] != in_order[:-1])) > len(keys):
             return self, None
+        twins, distinct = pd.factorize(keys)
         examples = np.empty(len(distinct), np.int64)
         examples[twins] = np.arange(len(twins))
         merged = self.take(examples, np.bincount(twins, self.weights))

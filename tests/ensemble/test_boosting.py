@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -96,3 +97,34 @@ def test_probabilities_keep_the_order_of_very_large_margins():
 def test_smoteboost_does_not_stall_on_few_valued_columns(skewed):
     X, y = skewed
     assert len(SMOTEBoost(random_state=0).fit(np.floor(X), y).estimators_) == 50
+
+
+class Outsider(ClassifierMixin, BaseEstimator):
+    """Our tree behind another library's face: it is handed every row, and sorts them itself."""
+
+    def fit(self, X, y, sample_weight=None):
+        self.tree_ = DecisionTree("gini", 2).fit(X, y, sample_weight)
+        return self
+
+    def predict(self, X):
+        return self.tree_.predict(X)
+
+
+@pytest.mark.parametrize("kind", ["continuous", "few-valued", "repeats", "yes or no", "gaps"])
+def test_smoteboosts_shortcuts_change_no_round(skewed, kind):
+    X, y = skewed
+    X = {
+        "continuous": X,
+        "few-valued": np.floor(2 * X),
+        "repeats": np.column_stack([X[:, :2].round().clip(-1, 1), X[:, 2:4] > 0]),
+        "yes or no": X > 0,
+        "gaps": np.where(X > 1.5, np.nan, np.floor(X)),
+    }[kind]
+    weights = np.random.default_rng(0).uniform(1, 2, len(y))
+    short, plain = (
+        SMOTEBoost(learner, 12, random_state=0).fit(X, y, weights)
+        for learner in (DecisionTree("gini", 2), Outsider())
+    )
+    assert len(short.estimators_) == 12
+    assert np.allclose(short.estimator_errors_, plain.estimator_errors_)
+    assert np.allclose(short.decision_function(X), plain.decision_function(X))

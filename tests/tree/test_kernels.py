@@ -4,13 +4,15 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib import AdaBoostM1, DecisionTree, UnderBagging
+from lib import AdaBoostM1, DecisionTree, SMOTEBoost, UnderBagging
+from lib.tree import columns
 
 
 def naive_gain(criterion, branches):
@@ -117,11 +119,37 @@ def test_awkward_tables_give_valid_probabilities(criterion, table, depth, extrem
     tree = DecisionTree(criterion, depth, categorical=multiway, max_features=1, random_state=0)
     unseen = np.vstack([X, X[::-1] / 3, np.full_like(X, np.nan)])
     models = [UnderBagging(tree, 3, 0), AdaBoostM1(tree, 3), tree]
+    if np.bincount(y[weights > 0]).tolist().count(1) == 0:
+        models.append(SMOTEBoost(tree, 3, None, 1, 0))
     fitted = [pickle.loads(pickle.dumps(model.fit(X, y, weights))) for model in models]
     for model in [*fitted, tree.prune(X[::2], y[::2])]:
         proba = model.predict_proba(unseen)
         assert (proba >= 0).all() and np.allclose(proba.sum(axis=1), 1)
         assert (model.classes_[proba.argmax(axis=1)] == model.predict(unseen)).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("max_features", [None, 3])
+def test_trees_that_share_a_mostly_constant_table_equal_trees_grown_alone(n_classes, max_features):
+    rng = np.random.default_rng(n_classes)
+    X = rng.choice([1, 0, 2, np.nan], (400, 9), p=[0.85, 0.05, 0.05, 0.05])
+    X[:, 4], y = rng.random(400), rng.integers(n_classes, size=400)
+    tree = DecisionTree(categorical=[0], max_features=max_features)
+    model = UnderBagging(tree, 6, random_state=0).fit(X, y)
+    for member, bag in zip(model.estimators_, model.estimators_samples_, strict=True):
+        alone = DecisionTree(**member.get_params()).fit(X[bag], y[bag])
+        assert np.allclose(member.predict_proba(X), alone.predict_proba(X))
+
+
+@given(seed=st.integers(0, 2**32), n_head=st.integers(1, 60), n_rest=st.integers(0, 60))
+def test_rows_are_sorted_with_or_without_a_sorted_head(seed, n_head, n_rest):
+    close = [1 + step * 2.0**-52 for step in (0, 1, 2, 300)]
+    pool = [0.0, -0.0, 5e-324, 1.7e308, 0.1, 2, np.nan, *close]
+    rng, chosen = np.random.default_rng(seed), np.array([0, 2])
+    X = rng.choice(pool, (n_head + n_rest, 3)) * rng.choice([-1, 1], (n_head + n_rest, 3))
+    for head in (None, columns.sorted_head(X[:n_head], chosen, 200)):
+        order = columns.sort(X, chosen, head)
+        assert (order == np.argsort(X[:, chosen], axis=0, kind="stable").T).all()
 
 
 @pytest.mark.parametrize("n_close", [50, 5000])
@@ -136,6 +164,7 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted(n_close):
 def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", __file__]
+    command.append(str(Path(__file__).parents[1] / "test_neighbours.py"))
     done = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:]
     assert list(tmp_path.rglob("*.nbc")), "the kernels were not compiled afresh"

@@ -1,6 +1,7 @@
 """Adding up what the members of an ensemble say."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ class Committee:
 
     def __init__(self, members: list[Any], classes: Classes, votes: NDArray | None = None) -> None:
         self.members, self.classes, self.votes = members, classes, votes
-        self.forest: tuple | None = None
-        if members and all(isinstance(member, DecisionTree) for member in members):
-            self.forest = self._join()
 
-    def _join(self) -> tuple[NDArray, NDArray, NDArray]:
+    @cached_property
+    def forest(self) -> tuple[NDArray, NDArray, NDArray] | None:
+        """(nodes, each tree's root and depth, outputs), made when first needed."""
+        if not self.members or not all(isinstance(m, DecisionTree) for m in self.members):
+            return None
         trees = [member.tree_ for member in self.members]
         sizes = np.array([len(tree.nodes) for tree in trees])
         if self.votes is None:

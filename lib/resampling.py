@@ -77,9 +77,8 @@ class Synthesiser:
     def __init__(self, data: TrainingSet, n_synthetic: int | None, k_neighbors: int) -> None:
         matrix, multiway = data.rows.matrix, data.rows.encoder.multiway
         gaps = _indicator_gaps(data.rows)
-        units = np.where(
-            gaps > 0, gaps, moments(matrix, np.flatnonzero(~multiway & (gaps == 0)))[1]
-        )
+        _, spreads = moments(matrix, np.flatnonzero(~multiway & (gaps == 0)))
+        units = np.where(gaps > 0, gaps, spreads)
         self.blended = (np.array(data.rows.encoder.kinds) == "number") & ~multiway & (gaps == 0)
         self.groups: list[tuple[NDArray, NDArray, int]] = []
         by_class = data.rows_by_class()

@@ -169,7 +169,7 @@ def test_grid_search_reaches_a_nested_parameter(skewed):
 
 
 def test_lib_borrows_no_learning_logic():
-    allowed = {"base", "datasets", "exceptions", "model_selection", "neighbors", "utils"}
+    allowed = {"base", "datasets", "exceptions", "model_selection", "utils"}
     allowed |= {"compose", "preprocessing"}
     imported = set()
     for path in Path(lib.__file__).parent.rglob("*.py"):

@@ -60,12 +60,8 @@ class Rows:
     def __init__(
         self, matrix: NDArray, has_missing: bool, encoder: Encoder, table: Callable[[], Table]
     ) -> None:
-        self.matrix, self.has_missing, self.encoder, self.table = (
-            matrix,
-            has_missing,
-            encoder,
-            table,
-        )
+        self.matrix, self.has_missing = matrix, has_missing
+        self.encoder, self.table = encoder, table
         self._head: columns.Head | None = None
         self._prepared: tuple[tuple, int] | None = None
         self._sparse, self._n_trees = columns.DENSE, 0

@@ -105,7 +105,7 @@ class UnderBagging(_Bagging):
         return self._committee.total(rows) / len(self.estimators_)
 
     def _predict(self, rows: Rows) -> NDArray:
-        return most_probable(self._committee.decisive_total(rows) / len(self.estimators_))
+        return most_probable(self._committee.total(rows, for_arg_max=True) / len(self.estimators_))
 
 
 class EasyEnsemble(_Bagging):

@@ -14,6 +14,7 @@ from lib.tree.training import Classes, Rows
 
 _STAGES = (0.55, 0.62, 0.72, 0.85, 1.0)  # shares of the members; no row is decided before half
 _WORTH_STAGES = 50_000  # rows times members
+_CELLS_AT_ONCE = 2**23  # bounds the copies of rows
 _SURE = 8.0  # a lead in votes at which the probability is within 1e-6 of 1
 
 
@@ -43,34 +44,50 @@ class Committee:
         starts = np.column_stack([np.cumsum(sizes) - sizes, [tree.depth for tree in trees]])
         return nodes, starts, np.ascontiguousarray(outputs.T)
 
-    def total(self, rows: Rows) -> NDArray:
-        sums = np.zeros((len(rows.matrix), len(self.classes)), order="F")
-        if self.forest:
-            descent.add_outputs(rows.matrix, rows.plain, *self.forest, sums.T)
+    def total(self, rows: Rows, for_arg_max: bool = False) -> NDArray:
+        """The sums (n, K). `for_arg_max` gives probabilities' arg-max for about half the work."""
+        X, n_members = rows.matrix, len(self.members)
+        sums = np.zeros((len(self.classes), len(X)))
+        if not self.forest:
+            for position in range(n_members):
+                sums += self.output(position, rows).T
+            return sums.T
+        in_stages = for_arg_max and len(X) * n_members >= _WORTH_STAGES
+        in_order = len(X) >= 10_000 and n_members >= 8 and len(self.forest[0]) > 1_000 * n_members
+        if in_stages or in_order:
+            step = _CELLS_AT_ONCE // X.shape[1] + 1
+            for start in range(0, len(X), step):
+                part = slice(start, start + step)
+                self._add_part(X[part], rows.plain, sums[:, part], in_stages, in_order)
         else:
-            for position in range(len(self.members)):
-                sums += self.output(position, rows)
-        return sums
-
-    def decisive_total(self, rows: Rows) -> NDArray:
-        """Sums of probabilities with the same arg-max as `total`'s, for about half the work.
-
-        A row leaves off once its lead is more than the remaining members could make up.
-        """
-        n_members, n_rows = len(self.members), len(rows.matrix)
-        if not self.forest or n_rows * n_members < _WORTH_STAGES:
-            return self.total(rows)
-        (nodes, trees, outputs), X = self.forest, rows.matrix
-        sums = own_sums = np.zeros((len(self.classes), n_rows))
-        undecided, done = np.arange(n_rows), 0
-        for end in sorted({math.ceil(share * n_members) for share in _STAGES}):
-            if done:
-                close = own_sums >= own_sums.max(axis=0) - (n_members - done + 1e-6)
-                (kept,) = (close.sum(axis=0) > 1).nonzero()
-                undecided, X, own_sums = undecided[kept], X[kept], own_sums.take(kept, axis=1)
-            descent.add_outputs(X, rows.plain, nodes, trees[done:end], outputs, own_sums)
-            sums[:, undecided], done = own_sums, end
+            descent.add_outputs(X, rows.plain, *self.forest, sums)
         return sums.T
+
+    def _add_part(
+        self, X: NDArray, plain: bool, sums: NDArray, in_stages: bool, in_order: bool
+    ) -> None:
+        """Write the trees' sums (K, n).
+
+        `in_order` puts rows together that share a leaf of the first tree: they take similar paths
+        in all, which then stay in the cache. `in_stages` drops a row once its lead is more than
+        the remaining trees could make up.
+        """
+        assert self.forest
+        (nodes, trees, outputs), rows = self.forest, np.arange(len(X))
+        if in_order:
+            descent.find_nodes(X, plain, nodes, trees[0, 1], rows)
+            rows = rows.argsort()
+            X = X.take(rows, axis=0)
+        own_sums, done = np.zeros(sums.shape), 0
+        for share in _STAGES if in_stages else [1]:
+            if done:
+                close = own_sums >= own_sums.max(axis=0) - (len(trees) - done + 1e-6)
+                (kept,) = (close.sum(axis=0) > 1).nonzero()
+                rows, X, own_sums = rows[kept], X[kept], own_sums.take(kept, axis=1)
+            end = math.ceil(share * len(trees))
+            if end > done:
+                descent.add_outputs(X, plain, nodes, trees[done:end], outputs, own_sums)
+            sums[:, rows], done = own_sums, end
 
     def output(self, position: int, rows: Rows) -> NDArray:
         member = self.members[position]

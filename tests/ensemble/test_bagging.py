@@ -75,12 +75,17 @@ def test_easy_ensemble_pools_the_votes_of_boosters_on_balanced_subsets(skewed):
     )
 
 
-@pytest.mark.parametrize("n_classes, n_trees", [(2, 2), (2, 20), (3, 33)])
-def test_predict_on_many_rows_is_the_arg_max_of_the_members_mean(n_classes, n_trees):
+@pytest.mark.parametrize(
+    "n_classes, n_trees, n_seen", [(2, 2, 300), (2, 10, 20_000), (3, 33, 3000)]
+)
+def test_predict_on_many_rows_is_the_arg_max_of_the_members_mean(
+    n_classes, n_trees, n_seen, monkeypatch
+):
+    monkeypatch.setattr("lib.ensemble.voting._CELLS_AT_ONCE", 200_000)  # two parts
     rng = np.random.default_rng(0)
     X = rng.normal(size=(70_000, 3))
     y = np.digitize(X[:, 0] + rng.normal(size=len(X)), [0.8, 1.5][: n_classes - 1])
-    model = UnderBagging(n_estimators=n_trees, random_state=0).fit(X[:3000], y[:3000])
+    model = UnderBagging(n_estimators=n_trees, random_state=0).fit(X[:n_seen], y[:n_seen])
     proba = model.predict_proba(X)
     assert np.allclose(proba, np.mean([m.predict_proba(X) for m in model.estimators_], axis=0))
     assert (model.predict(X) == proba.argmax(axis=1)).all()

@@ -85,11 +85,10 @@ def race(*contenders: Callable) -> list[float]:
 
 
 def measure(max_rows: int, only: str, only_data: str) -> Iterator[dict]:
-    is_smoteboost = only == "SMOTEBoost"
     for data, frame, y in workloads(max_rows, only_data):
         inputs = {"array": np.ascontiguousarray(frame), "DataFrame": frame}
-        shorten = len(y) == SIZES[-1] and (is_smoteboost or data.startswith("wide"))
-        for work, (ours, peer) in pairs(is_smoteboost, shorten).items():
+        shorten = data == f"wide {SIZES[-1]:,}"
+        for work, (ours, peer) in pairs(only == "SMOTEBoost", shorten).items():
             if not work.startswith(only):
                 continue
             steps = {work: ("fit_resample" if work == "SMOTE" else "fit", y)}

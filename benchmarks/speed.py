@@ -31,7 +31,7 @@ SLOW = 2.0  # seconds; a slower peer is timed once, on the array alone
 
 
 def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, Any]]:
-    """With `shorten` both sides get about a tenth of the members, where the peer needs hours."""
+    """With `shorten` both sides get about a tenth of the members, where the peer is slowest."""
     n_trees, n_rounds, n_subsets = (11, 5, 1) if shorten else (101, 50, 10)
     if smoteboost_only:
         from imbens.ensemble import SMOTEBoostClassifier
@@ -55,10 +55,7 @@ def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, 
             lib.UnderBagging(lib.DecisionTree(), n_trees, random_state=0),
             ensemble.BalancedBaggingClassifier(n_estimators=n_trees, random_state=0),
         ),
-        "AdaBoost fit": (
-            lib.AdaBoostM1(n_estimators=n_rounds),
-            AdaBoostClassifier(n_estimators=n_rounds, random_state=0),
-        ),
+        "AdaBoost fit": (lib.AdaBoostM1(), AdaBoostClassifier(random_state=0)),
         "EasyEnsemble fit": (
             lib.EasyEnsemble(n_subsets=n_subsets, random_state=0),
             ensemble.EasyEnsembleClassifier(n_subsets, random_state=0),

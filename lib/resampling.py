@@ -119,7 +119,7 @@ class Synthesiser:
 
     def _as_given(self, old: Table, matrix: NDArray, nearer: NDArray) -> Table:
         if isinstance(old, np.ndarray) and old.dtype != object:
-            return matrix
+            return np.ascontiguousarray(matrix)
         sources = np.append(np.arange(len(old)), nearer)
         if isinstance(old, np.ndarray):
             objects = take_rows(old, sources)

@@ -88,3 +88,9 @@ def test_columns_declared_categorical_are_not_blended():
     model = Resampled(SMOTE(random_state=0), DecisionTree(categorical="all"))
     root = model.fit(X, np.arange(200) < 12).estimator_.to_dict()
     assert set(root["branches"]) == {2, 3, 4, 5, 6}
+
+
+def test_a_model_of_dates_reads_the_seconds_that_smote_returns_for_them():
+    X, y = pd.date_range("2020", periods=120).to_numpy()[:, None], np.arange(120) >= 90
+    X_new, y_new = SMOTE(random_state=0).fit_resample(X, y)
+    assert (DecisionTree().fit(X, y).predict(X_new) == y_new).all()

@@ -26,7 +26,7 @@ class Oversampler:
         """Each row shares its weight equally with the rows seeded from it."""
         seeds, neighbours, steps = self.synthesiser.draw(rng)
         shares = weights / (1 + np.bincount(seeds, minlength=len(weights)))
-        new_shares = shares.take(seeds)
+        new_shares, n_rows = shares.take(seeds), len(shares) + len(seeds)
         if self.twins is not None:
             shares = np.bincount(self.twins, shares)
             seeds, neighbours = self.twins.take(seeds), self.twins.take(neighbours)
@@ -41,4 +41,5 @@ class Oversampler:
         rows = self.synthesiser.enlarged(self.by_column, seeds, neighbours, nearer, steps)
         self.lend(rows, nearer)
         labels = np.concatenate([self.real.labels, self.real.labels.take(seeds)])
-        return TrainingSet(rows, labels, self.real.classes, np.concatenate([shares, new_shares]))
+        weights = np.concatenate([shares, new_shares])
+        return TrainingSet(rows, labels, self.real.classes, weights, False, n_rows / len(labels))

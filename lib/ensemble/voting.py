@@ -26,16 +26,18 @@ class Committee:
 
     def __init__(self, members: list[Any], classes: Classes, votes: NDArray | None = None) -> None:
         self.members, self.classes, self.votes = members, classes, votes
+        all_ours = all(isinstance(member, DecisionTree) for member in members)
+        self._grown = [(m.tree_, m._pseudo_count) for m in members] if all_ours else []
 
     @cached_property
     def forest(self) -> tuple[NDArray, NDArray, NDArray] | None:
         """(nodes, each tree's root and depth, outputs), made when first needed."""
-        if not self.members or not all(isinstance(m, DecisionTree) for m in self.members):
+        if not self._grown:
             return None
-        trees = [member.tree_ for member in self.members]
+        trees = [tree for tree, _ in self._grown]
         sizes = np.array([len(tree.nodes) for tree in trees])
         if self.votes is None:
-            outputs = np.concatenate([member._node_proba() for member in self.members])
+            outputs = np.concatenate([tree.frequencies(pseudo) for tree, pseudo in self._grown])
         else:
             verdicts = most_probable(np.concatenate([tree.class_weights for tree in trees]))
             outputs = np.eye(len(self.classes))[verdicts] * np.repeat(self.votes, sizes)[:, None]

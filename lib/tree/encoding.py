@@ -118,8 +118,10 @@ class Encoder:
 
     def encode(self, table: Table) -> tuple[NDArray, bool]:
         """The matrix, and whether it has missing values: NaN. A level never seen becomes -1."""
-        matrix = _as_floats(table) if {"number", "boolean"}.issuperset(self.kinds) else None
-        if matrix is None:
+        if "text" not in self.kinds and _only_numbers(table):
+            plain = table.to_numpy(np.float64) if isinstance(table, pd.DataFrame) else table
+            matrix = np.require(plain, np.float64, "A")
+        else:
             matrix = np.empty(table.shape, order="F")
             for position, (_, column) in enumerate(pd.DataFrame(table).items()):
                 matrix[:, position] = self._encode_column(position, column)
@@ -161,15 +163,6 @@ class Encoder:
         if self.multiway[position] and value.is_integer():
             return bool(value) if kind == "boolean" else int(value)
         return float(value)
-
-
-def _as_floats(table: Table) -> NDArray | None:
-    """The whole table in one conversion; None if some column needs a closer look."""
-    try:
-        plain = table.to_numpy(np.float64) if isinstance(table, pd.DataFrame) else table
-        return np.require(plain, np.float64, "A")
-    except (TypeError, ValueError):
-        return None
 
 
 def _only_numbers(table: Table) -> bool:

@@ -135,11 +135,10 @@ class DecisionTree(Classifier):
             data, CRITERIA[self.criterion], self.max_depth, self.min_samples_split, n_tried, seed
         )
         # Weights that sum to 1 must not drown in a pseudo-count meant for whole rows.
-        self._pseudo_count = self.smoothing * min(mean_weight, 1.0)
+        self._pseudo_count = self.smoothing * min(mean_weight / data.rows_per_row, 1.0)
 
     def _node_proba(self) -> NDArray:
-        counts = self.tree_.class_weights + self._pseudo_count
-        return counts / np.einsum("nk->n", counts)[:, None]
+        return self.tree_.frequencies(self._pseudo_count)
 
     def _proba(self, rows: Rows) -> NDArray:
         return self._node_proba().take(self.tree_.find_nodes(rows), axis=0)

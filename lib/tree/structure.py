@@ -45,6 +45,11 @@ class Tree:
         tree = cls(nodes[:size].copy(), class_weights[:size].copy(), gains[:size].copy(), depth)
         return tree, mean_weight
 
+    def frequencies(self, pseudo_count: float) -> NDArray:
+        """Each node's smoothed class shares (n_nodes, K)."""
+        counts = self.class_weights + pseudo_count
+        return counts / np.einsum("nk->n", counts)[:, None]
+
     def children(self, at: int) -> range:
         first = int(self.nodes["first_child"][at])
         return range(first, first + int(self.nodes["n_children"][at]))

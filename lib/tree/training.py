@@ -139,6 +139,7 @@ class TrainingSet:
     classes: Classes
     weights: NDArray
     copies: bool = False
+    rows_per_row: float = 1.0  # how many rows each stands for on average, once repeats are merged
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any = None, categorical: Any = "auto") -> Any:
@@ -151,7 +152,7 @@ class TrainingSet:
         return cls(Rows.of(table, Encoder(table, categorical)), labels, classes, weights)
 
     def reweighted(self, weights: NDArray, copies: bool = False) -> "TrainingSet":
-        return TrainingSet(self.rows, self.labels, self.classes, weights, copies)
+        return TrainingSet(self.rows, self.labels, self.classes, weights, copies, self.rows_per_row)
 
     def take(self, rows: NDArray, weights: NDArray | None = None) -> "TrainingSet":
         weights = self.weights[rows] if weights is None else weights
@@ -176,7 +177,7 @@ class TrainingSet:
         examples = np.empty(len(distinct), np.int64)
         examples[twins] = np.arange(len(twins))
         merged = self.take(examples, np.bincount(twins, self.weights))
-        coded = self.rows.coded
+        coded, merged.rows_per_row = self.rows.coded, len(twins) / len(distinct)
         merged.rows.coded = coded._replace(codes=coded.codes.take(examples, axis=0))
         return merged, twins
 

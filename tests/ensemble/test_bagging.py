@@ -89,3 +89,12 @@ def test_predict_on_many_rows_is_the_arg_max_of_the_members_mean(
     proba = model.predict_proba(X)
     assert np.allclose(proba, np.mean([m.predict_proba(X) for m in model.estimators_], axis=0))
     assert (model.predict(X) == proba.argmax(axis=1)).all()
+
+
+def test_an_earlier_prediction_changes_no_later_one(skewed):
+    X, y = skewed
+    fresh, used = (UnderBagging(random_state=0).fit(X, y) for _ in range(2))
+    used.predict(X)
+    for member in fresh.estimators_ + used.estimators_:
+        member.prune(X[::2], y[::2])
+    assert (fresh.predict_proba(X) == used.predict_proba(X)).all()

@@ -128,3 +128,10 @@ def test_smoteboosts_shortcuts_change_no_round(skewed, kind):
     assert len(short.estimators_) == 12
     assert np.allclose(short.estimator_errors_, plain.estimator_errors_)
     assert np.allclose(short.decision_function(X), plain.decision_function(X))
+
+
+@pytest.mark.parametrize("booster", [AdaBoostM1(), SMOTEBoost(n_synthetic=0)])
+def test_merging_repeats_leaves_a_members_smoothing_alone(skewed, booster):
+    X, y = skewed[0][:, :3] > 0, skewed[1]
+    first = booster.fit(X, y).estimators_[0]
+    assert np.allclose(first.predict_proba(X), DecisionStump().fit(X, y).predict_proba(X))

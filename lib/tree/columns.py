@@ -10,7 +10,7 @@ from lib.tree.compiling import TABLE, given, helper, inlined, kernel, rows_at_on
 
 FEW_VALUES = 32  # a column with no more distinct values is counted instead of sorted
 _LAST_KEY = 2**63 - 1
-_BLOCK = 512  # rows packed together, so that they stay in the cache
+_BLOCK = 512  # rows handled together, so that they stay in the cache
 
 
 class Coded(NamedTuple):
@@ -206,13 +206,15 @@ def _unpack_keys(
     """
     for slot in range(len(columns)):
         values, rows, own_keys = X[:, columns[slot]], order[slot], keys[slot]
-        moves_left, n_doubtful, rows[0] = 4 * len(X), 0, own_keys[0] & row_mask
-        for i in range(1, len(X)):
-            rows[i] = own_keys[i] & row_mask
-            n_doubtful += _in_doubt(own_keys[i - 1], own_keys[i], row_mask)
-        for i in range(1, len(X) if n_doubtful else 0):
-            if _in_doubt(own_keys[i - 1], own_keys[i], row_mask):
-                place = i
+        moves_left, rows[0] = 4 * len(X), own_keys[0] & row_mask
+        for start in range(1, len(X), _BLOCK):
+            block, earlier = own_keys[start : start + _BLOCK], own_keys[start - 1 :]
+            block_rows, n_doubtful = rows[start:], 0
+            for i in range(len(block)):
+                block_rows[i] = block[i] & row_mask
+                n_doubtful += _in_doubt(earlier[i], block[i], row_mask)
+            for i in range(len(block) if n_doubtful else 0):
+                place = (start + i) * _in_doubt(earlier[i], block[i], row_mask)
                 while moves_left and place and values[rows[place - 1]] > values[rows[place]]:
                     rows[place - 1], rows[place] = rows[place], rows[place - 1]
                     place, moves_left = place - 1, moves_left - 1

@@ -33,11 +33,6 @@ def _branch_of(nodes: NDArray, at: int, value: float) -> int:
 
 
 @inlined
-def _block_rows(X: NDArray) -> int:
-    return 128 * max(_BLOCK_CELLS // 128 // X.shape[1], 1)
-
-
-@inlined
 def _plain_child(nodes: NDArray, at: Any, values: NDArray) -> Any:
     node = nodes[at]
     return np.uint32(node.first_child + (values[np.uint32(node.column)] >= node.threshold))
@@ -86,7 +81,7 @@ def _descend(
 @kernel(TABLE, boolean, _NODES, int64, int64[::1])
 def find_nodes(X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray) -> None:
     """The node at which each row stops."""
-    size = _block_rows(X)
+    size = 2048  # one tree reads a row once; more rows overlap more waits
     moving = np.empty((2, size), np.uint32)
     for start in range(0, len(X), size):
         end = start + size
@@ -98,7 +93,7 @@ def add_outputs(
     X: NDArray, plain: bool, nodes: NDArray, trees: NDArray, outputs: NDArray, sums: NDArray
 ) -> None:
     """Add to `sums` (K, n) the output of the node at which each row stops in each (root, depth)."""
-    size = _block_rows(X)
+    size = 128 * max(_BLOCK_CELLS // 128 // X.shape[1], 1)
     moving, reached = np.empty((2, size), np.uint32), np.empty(size, np.int64)
     group = _GROUP_NODES * (len(trees) - 1) // (trees[-1, 0] - trees[0, 0] + 1) + 1
     for span in range(0, len(X), _SPAN):

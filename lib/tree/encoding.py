@@ -61,7 +61,8 @@ class Encoder:
         self.kinds = ["number"] * len(self.names)
         self.levels: dict[int, pd.Index] = {}
         self.ignored: list[int] = []
-        if not _only_numbers(table):
+        self._began_as_numbers = _only_numbers(table)
+        if not self._began_as_numbers:
             for position, (name, column) in enumerate(pd.DataFrame(table).items()):
                 self.kinds[position] = kind_of(column)
                 if self.kinds[position] == "text":
@@ -116,9 +117,10 @@ class Encoder:
             )
         return table
 
-    def encode(self, table: Table) -> tuple[NDArray, bool]:
+    def encode(self, table: Table, is_training: bool = False) -> tuple[NDArray, bool]:
         """The matrix, and whether it has missing values: NaN. A level never seen becomes -1."""
-        if "text" not in self.kinds and _only_numbers(table):
+        only_numbers = self._began_as_numbers if is_training else _only_numbers(table)
+        if "text" not in self.kinds and only_numbers:
             plain = table.to_numpy(np.float64) if isinstance(table, pd.DataFrame) else table
             matrix = np.require(plain, np.float64, "A")
         else:

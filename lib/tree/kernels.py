@@ -252,6 +252,7 @@ class _Sample(NamedTuple):
     rows: NDArray
     labels: NDArray
     weights: NDArray
+    pairs: NDArray  # (n, 2), each row's weight in each of two classes; may be empty
     grid: float  # every weight is a whole number of these steps
     unit: bool  # every weight is 1
     width: int  # the most levels of a counted column
@@ -271,9 +272,21 @@ class _Scratch(NamedTuple):
 
 @helper
 def _sum_rows(
-    rows: NDArray, labels: NDArray, weights: NDArray, unit: bool, one_hot: NDArray, prefix: NDArray
+    rows: NDArray,
+    labels: NDArray,
+    weights: NDArray,
+    pairs: NDArray,
+    unit: bool,
+    one_hot: NDArray,
+    prefix: NDArray,
 ) -> None:
     """Running class weights along `rows`, two or three classes at a time to stay in registers."""
+    if len(pairs) and prefix.shape[1] == pairs.shape[1] == 2:
+        first = second = 0.0
+        for i in range(len(rows)):
+            first, second = first + pairs[rows[i], 0], second + pairs[rows[i], 1]
+            prefix[i + 1, 0], prefix[i + 1, 1] = first, second
+        return
     if prefix.shape[1] == 2:
         size = second = 0.0
         for i in range(len(rows)):
@@ -373,7 +386,9 @@ def _line_up(
     values, items = sample.X[:, column], sample.order[slot, start:end]
     varies = _value_at(values, items, 0) != _value_at(values, items, len(items) - 1)
     if varies:
-        _sum_rows(items, sample.labels, sample.weights, sample.unit, scratch.one_hot, prefix)
+        _sum_rows(
+            items, sample.labels, sample.weights, sample.pairs, sample.unit, scratch.one_hot, prefix
+        )
     return values, items, varies
 
 
@@ -653,12 +668,17 @@ def grow(
             _keep(presorted[slot], branches, order[slot])
         _keep(rows[:-1], branches, rows)
 
+    pairs_pay = n_classes == 2 and len(order) > 2 and len(X) <= 2**15  # reread, and in the cache
+    pairs = np.empty((len(X) * pairs_pay, 2))
+    for row in range(len(pairs)):
+        second = weights[row] * labels[row]
+        pairs[row, 0], pairs[row, 1] = weights[row] - second, second
     candidates, width = np.empty(n_columns, np.uint32), ascending.shape[1]
     for column in range(n_columns):
         candidates[column] = column
     sample = _Sample(
         X, multiway, codes, levels, ascending, n_levels, slots, starts, places,
-        order, rows, labels, weights, grid, unit, width,
+        order, rows, labels, weights, pairs, grid, unit, width,
     )  # fmt: skip
     scratch = _Scratch(
         np.empty((len(levels) + 1 + n_rows * (len(order) > 0), n_classes)),

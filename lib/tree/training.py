@@ -67,8 +67,8 @@ class Rows:
         self._sparse, self._n_trees = columns.DENSE, 0
 
     @classmethod
-    def of(cls, table: Table, encoder: Encoder) -> "Rows":
-        return cls(*encoder.encode(table), encoder, lambda: table)
+    def of(cls, table: Table, encoder: Encoder, is_training: bool = False) -> "Rows":
+        return cls(*encoder.encode(table, is_training), encoder, lambda: table)
 
     def take(self, rows: NDArray) -> "Rows":
         return self.derived(self.matrix[rows], lambda: take_rows(self.table(), rows))
@@ -149,7 +149,8 @@ class TrainingSet:
         labels, classes = number_labels(y, None if sample_weight is None else weights)
         if len(classes) < 2:
             raise InputError(f"y has only one class, {y[:1].tolist()[0]!r}; learning needs two.")
-        return cls(Rows.of(table, Encoder(table, categorical)), labels, classes, weights)
+        rows = Rows.of(table, Encoder(table, categorical), is_training=True)
+        return cls(rows, labels, classes, weights)
 
     def reweighted(self, weights: NDArray, copies: bool = False) -> "TrainingSet":
         return TrainingSet(self.rows, self.labels, self.classes, weights, copies, self.rows_per_row)

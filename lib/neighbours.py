@@ -19,6 +19,7 @@ def moments(X: NDArray, wanted: NDArray) -> tuple[NDArray, NDArray]:
     Unlike NumPy's, they are the same to the last bit in any layout; that bit decides ties.
     """
     sums = np.zeros((4, X.shape[1]))
+    sums[0] = np.nan
     _sum_columns(X, rows_at_once(X), wanted, sums)
     origins, counts, totals, squares = sums
     with np.errstate(all="ignore"):
@@ -31,14 +32,15 @@ def _sum_columns(X: NDArray, step: int, wanted: NDArray, sums: NDArray) -> None:
     """The first value, and the count, sum and sum of squares of the differences from it."""
     for start in range(0, len(X), step):
         for column in wanted:
-            origin, count = sums[0, column], int(sums[1, column])
-            total, squares = sums[2, column], sums[3, column]
-            for value in X[start : start + step, column]:
-                if value == value:
-                    origin = origin if count else value
-                    count, total = count + 1, total + (value - origin)
-                    squares += (value - origin) ** 2
-            sums[0, column], sums[1, column] = origin, count
+            values, origin, count = X[start : start + step, column], sums[0, column], 0
+            total, squares, first = sums[2, column], sums[3, column], 0
+            while origin != origin and first < len(values):
+                origin, first = values[first], first + 1
+            for row in range(len(values) * (origin == origin)):
+                value = values[row]
+                gap = (value if value == value else origin) - origin
+                count, total, squares = count + (value == value), total + gap, squares + gap * gap
+            sums[0, column], sums[1, column] = origin, sums[1, column] + count
             sums[2, column], sums[3, column] = total, squares
 
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from lib.errors import InputError, check_whole_number
 from lib.neighbours import coordinates, moments, nearest
 from lib.tree.base import Wrapper, member_fitter, member_probabilities, random_generator
-from lib.tree.compiling import TABLE, given, inlined, kernel, rows_at_once
+from lib.tree.compiling import given, inlined, kernel
 from lib.tree.encoding import Table, as_table, take_rows
 from lib.tree.training import Rows, TrainingSet
 
@@ -22,34 +22,51 @@ def smote_points(seed: Any, neighbour: Any, step: Any) -> Any:
     return seed + step * (neighbour - seed)
 
 
-@kernel(
-    TABLE, int64, given(boolean), given(int64), given(int64), given(int64), given(float64),
-    float64[:, :],
-)  # fmt: skip
-def _blend(
-    X: NDArray,
-    block: int,
-    blended: NDArray,
-    seeds: NDArray,
-    neighbours: NDArray,
-    nearer: NDArray,
-    steps: NDArray,
-    new: NDArray,
+@inlined
+def _new_value(blends: bool, seed: float, neighbour: float, nearer: float, step: float) -> float:
+    """What cannot be blended comes from the nearer parent."""
+    value = smote_points(seed, neighbour, step)
+    return value if blends & (value == value) else nearer
+
+
+_RECIPE = given(boolean), given(int64), given(int64), given(int64), given(float64)
+
+
+@kernel(float64[:, ::1], *_RECIPE)
+def _blend_by_row(
+    X: NDArray, blended: NDArray, seeds: NDArray, others: NDArray, nearer: NDArray, steps: NDArray
 ) -> None:
-    """Write the new rows. What cannot be blended comes from the nearer parent."""
-    for start in range(0, len(new), block):
-        for column in range(X.shape[1]):
-            values, blends = X[:, column], blended[column]
-            for row in range(np.uint64(start), np.uint64(min(start + block, len(new)))):
-                value = np.nan
-                if blends:
-                    seed, neighbour = np.uint64(seeds[row]), np.uint64(neighbours[row])
-                    value = smote_points(values[seed], values[neighbour], steps[row])
-                new[row, column] = value if value == value else values[np.uint64(nearer[row])]
+    """Write the new rows at the end of X."""
+    for i in range(len(seeds)):
+        seed, other, near, new = X[seeds[i]], X[others[i]], X[nearer[i]], X[i - len(seeds)]
+        step = steps[i]
+        for at in range(len(new)):
+            new[at] = _new_value(blended[at], seed[at], other[at], near[at], step)
+
+
+@kernel(float64[:, :], *_RECIPE)
+def _blend_by_column(
+    X: NDArray, blended: NDArray, seeds: NDArray, others: NDArray, nearer: NDArray, steps: NDArray
+) -> None:
+    for column in range(X.shape[1]):
+        values, new, blends = X[:, column], X[len(X) - len(seeds) :, column], blended[column]
+        for i in range(len(seeds)):
+            value = values[np.uint64(nearer[i])]
+            if blends:
+                seed, other = values[np.uint64(seeds[i])], values[np.uint64(others[i])]
+                value = _new_value(blends, seed, other, value, steps[i])
+            new[i] = value
 
 
 def nearer_parents(seeds: NDArray, neighbours: NDArray, steps: NDArray) -> NDArray:
     return neighbours + (steps < 0.5) * (seeds - neighbours)  # np.where would guess at every row
+
+
+def with_room(matrix: NDArray, n_more: int, order: Any = "K") -> NDArray:
+    """A copy with space for more rows at its end."""
+    room = np.empty_like(matrix, order=order, shape=(len(matrix) + n_more, matrix.shape[1]))
+    room[: len(matrix)] = matrix
+    return room
 
 
 def under_sample(
@@ -107,14 +124,18 @@ class Synthesiser:
         return all_seeds, np.concatenate(neighbours), rng.random(len(all_seeds))
 
     def enlarged(
-        self, rows: Rows, seeds: NDArray, neighbours: NDArray, nearer: NDArray, steps: NDArray
+        self,
+        rows: Rows,
+        room: NDArray,
+        seeds: NDArray,
+        neighbours: NDArray,
+        nearer: NDArray,
+        steps: NDArray,
     ) -> Rows:
-        """The rows followed by the new ones, in the same layout."""
-        old = rows.matrix
-        matrix = np.empty_like(old, shape=(len(old) + len(seeds), old.shape[1]))
-        matrix[: len(old)] = old
-        new = matrix[len(old) :]
-        _blend(old, rows_at_once(new), self.blended, seeds, neighbours, nearer, steps, new)
+        """The rows followed by the new ones, which are written into `room` (see `with_room`)."""
+        matrix = room[: len(rows.matrix) + len(seeds)]
+        blend = _blend_by_row if matrix.flags.c_contiguous else _blend_by_column
+        blend(matrix, self.blended, seeds, neighbours, nearer, steps)
         return rows.derived(matrix, lambda: self._as_given(rows.table(), matrix, nearer))
 
     def _as_given(self, old: Table, matrix: NDArray, nearer: NDArray) -> Table:
@@ -189,7 +210,8 @@ class SMOTE(BaseEstimator):
         self.parents_ = np.column_stack([seeds, neighbours])
         self.sample_indices_ = np.append(np.arange(len(data.labels)), seeds)
         nearer = nearer_parents(seeds, neighbours, steps)
-        return synthesiser.enlarged(data.rows, seeds, neighbours, nearer, steps)
+        room = with_room(data.rows.matrix, len(seeds))
+        return synthesiser.enlarged(data.rows, room, seeds, neighbours, nearer, steps)
 
 
 class Resampled(Wrapper):

@@ -3,24 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lib.resampling import Synthesiser, nearer_parents
+from lib.resampling import Synthesiser, nearer_parents, with_room
+from lib.tree.columns import row_keys
 from lib.tree.training import TrainingSet
 
 
 class Oversampler:
     """Appends fresh synthetic rows to real ones that are coded and sorted only once.
 
-    With `merges`, a row that repeats another only adds to its weight.
+    `merges` is for our trees: a row that repeats another only adds to its weight, and each round
+    writes over the last one's rows, which another learner might have kept.
     """
 
     def __init__(self, data: TrainingSet, synthesiser: Synthesiser, merges: bool) -> None:
         self.synthesiser = synthesiser
         self.real, self.twins = data.merged() if merges else (data, None)
         rows = self.real.rows
-        self.keys = rows.keys(synthesiser.blended) if merges else None
-        self.by_column = rows.derived(np.asfortranarray(rows.matrix), rows.table)
-        n_most = len(rows.matrix) + sum(amount for *_, amount in synthesiser.groups)
-        self.lend = rows.lender(synthesiser.blended, n_most)
+        self.keys = row_keys(rows.coded, synthesiser.blended) if merges else None
+        n_new = sum(amount for *_, amount in synthesiser.groups)
+        self.room, self.reuses = with_room(rows.matrix, n_new, "F"), merges
+        self.lend = rows.lender(synthesiser.blended, len(self.room))
 
     def draw(self, weights: NDArray, rng: np.random.Generator) -> TrainingSet:
         """Each row shares its weight equally with the rows seeded from it."""
@@ -38,7 +40,8 @@ class Oversampler:
             seeds, neighbours, nearer, steps, new_shares = (
                 each.take(new) for each in (seeds, neighbours, nearer, steps, new_shares)
             )
-        rows = self.synthesiser.enlarged(self.by_column, seeds, neighbours, nearer, steps)
+        room = self.room if self.reuses else self.room.copy("F")
+        rows = self.synthesiser.enlarged(self.real.rows, room, seeds, neighbours, nearer, steps)
         self.lend(rows, nearer)
         labels = np.concatenate([self.real.labels, self.real.labels.take(seeds)])
         weights = np.concatenate([shares, new_shares])

@@ -1,6 +1,7 @@
 """Decorators and argument types for the compiled loops.
 
-Compiled code calls only what stands in its own file: numba's cache misses a change elsewhere.
+Compiled code calls only `prefetch` and what stands in its own file, since numba's cache misses a
+change elsewhere.
 """
 
 import sys
@@ -8,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import event
-from numba.core.types import Array, float64
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.core.types import Array, float64, void
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 TABLE = Array(float64, 2, "A", readonly=True)
@@ -40,6 +42,7 @@ class _CompileNotice(event.Listener):
 
 
 _notice = _CompileNotice()
+_SHARED: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(*argument_types: Any) -> Callable[[Callable], Any]:
@@ -47,12 +50,28 @@ def kernel(*argument_types: Any) -> Callable[[Callable], Any]:
 
     def compile_or_load(function: Callable) -> Any:
         with event.install_listener("numba:compile", _notice):
-            return numba.njit(argument_types, nogil=True, cache=True, error_model="numpy")(function)
+            return numba.njit(argument_types, nogil=True, cache=True, **_SHARED)(function)
 
     return compile_or_load
 
 
 # Helpers allocate nothing, so they can do without reference counts on every array they touch.
 # Unlike njit, register_jitable does not compile them anew for each constant argument.
-_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-helper, inlined = register_jitable(**_BARE), register_jitable(**_BARE, forceinline=True)
+helper = register_jitable(_nrt=False, **_SHARED)
+inlined = register_jitable(_nrt=False, forceinline=True, **_SHARED)
+
+
+def _prefetch(_: Any, array: Any) -> Any:
+    """Ask the processor for the start of an array without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, in every cache, data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [builder.bitcast(start, cgutils.voidptr_t), *hints])
+
+    return void(array), emit
+
+
+prefetch: Any = intrinsic(_prefetch)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.types import boolean, float64, int64
+from numba.core.types import boolean, float64, int64, uint8
 from numpy.typing import NDArray
 
 from lib.tree.compiling import TABLE, given, helper, inlined, kernel
@@ -14,6 +14,7 @@ _NODES = given(numba.from_dtype(NODE))
 # A block of rows stays in the first cache while it meets a group of trees that fits the second;
 # a span of rows stays in the third for all groups.
 _BLOCK_CELLS, _GROUP_NODES, _SPAN = 3_000, 2**15, 2**16
+_ROWS = 2048  # a single tree reads a row once, so more rows overlap more waits
 
 
 @inlined
@@ -81,11 +82,28 @@ def _descend(
 @kernel(TABLE, boolean, _NODES, int64, int64[::1])
 def find_nodes(X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDArray) -> None:
     """The node at which each row stops."""
-    size = 2048  # one tree reads a row once; more rows overlap more waits
-    moving = np.empty((2, size), np.uint32)
-    for start in range(0, len(X), size):
-        end = start + size
-        _descend(X[start:end], plain, nodes, depth, reached[start:end], moving)
+    moving = np.empty((2, _ROWS), np.uint32)
+    for start in range(0, len(X), _ROWS):
+        _descend(X[start : start + _ROWS], plain, nodes, depth, reached[start:], moving)
+
+
+@kernel(TABLE, boolean, _NODES, int64, given(float64, 2), uint8[::1])
+def find_classes(
+    X: NDArray, plain: bool, nodes: NDArray, depth: int, weights: NDArray, found: NDArray
+) -> None:
+    """The first of the heaviest classes in `weights` (n_nodes, K) where each row stops."""
+    moving, reached = np.empty((2, _ROWS), np.uint32), np.empty(_ROWS, np.int64)
+    verdicts = np.empty(len(nodes), np.uint8)
+    for at in range(len(nodes)):
+        best = 0
+        for label in range(1, weights.shape[1]):
+            best = label if weights[at, label] > weights[at, best] else best
+        verdicts[at] = best
+    for start in range(0, len(X), _ROWS):
+        block, block_found = X[start : start + _ROWS], found[start:]
+        _descend(block, plain, nodes, depth, reached, moving)
+        for row in range(len(block)):
+            block_found[row] = verdicts[np.uint64(reached[row])]
 
 
 @kernel(TABLE, boolean, _NODES, given(int64, 2), given(float64, 2), float64[:, ::1])

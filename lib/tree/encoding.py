@@ -4,10 +4,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numba.core.types import float64
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from lib.errors import InputError, near_matches
+from lib.tree.compiling import given, kernel
 
 type_of = pd.api.types.infer_dtype
 Table: TypeAlias = pd.DataFrame | NDArray
@@ -127,11 +129,11 @@ class Encoder:
             matrix = np.empty(table.shape, order="F")
             for position, (_, column) in enumerate(pd.DataFrame(table).items()):
                 matrix[:, position] = self._encode_column(position, column)
-        complete = np.isfinite(matrix).all()
-        if not complete and np.isinf(matrix).any():
+        has_missing, has_infinity = _find_odd_values(matrix.ravel("K"))
+        if has_infinity:
             name = self.names[np.isinf(matrix).any(axis=0).argmax()]
             raise InputError(f"Column {name!r} holds infinity; use NaN for a missing value.")
-        return matrix, not complete
+        return matrix, has_missing
 
     def _encode_column(self, position: int, column: pd.Series) -> Any:
         kind = self.kinds[position]
@@ -171,3 +173,13 @@ def _only_numbers(table: Table) -> bool:
     if isinstance(table, pd.DataFrame):
         return all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in set(table.dtypes))
     return table.dtype.kind in "fiub"
+
+
+@kernel(given(float64))
+def _find_odd_values(values: NDArray) -> tuple[bool, bool]:
+    """Whether any is NaN, and whether any is infinite, in one reading."""
+    has_missing = has_infinity = False
+    for at in range(len(values)):
+        has_missing |= values[at] != values[at]
+        has_infinity |= abs(values[at]) == np.inf
+    return has_missing, has_infinity

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lib.errors import InputError, check_whole_number, near_matches
 from lib.tree import export, kernels, pruning
-from lib.tree.base import Classifier, draw_seed, most_probable
+from lib.tree.base import Classifier, draw_seed
 from lib.tree.structure import Tree
 from lib.tree.training import Rows, TrainingSet, as_labels
 
@@ -144,7 +144,7 @@ class DecisionTree(Classifier):
         return self._node_proba().take(self.tree_.find_nodes(rows), axis=0)
 
     def _predict(self, rows: Rows) -> NDArray:
-        return most_probable(self.tree_.class_weights).take(self.tree_.find_nodes(rows))
+        return self.tree_.find_classes(rows)
 
 
 class DecisionStump(DecisionTree):

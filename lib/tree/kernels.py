@@ -11,7 +11,7 @@ import numpy as np
 from numba.core.types import boolean, float64, int64, uint8, uint32, uint64
 from numpy.typing import NDArray
 
-from lib.tree.compiling import TABLE, given, helper, inlined, kernel
+from lib.tree.compiling import TABLE, given, helper, inlined, kernel, prefetch
 
 HELLINGER, ENTROPY, GINI, ERROR = range(4)
 TIE = 1e-12  # costs closer than this share of the node's own cost are equal
@@ -26,6 +26,7 @@ NODE = np.dtype(
     ]
 )
 _SHORT = 64  # trying this many cuts side by side is quicker than bounding them
+_AHEAD = 16  # rows are asked for this early, since a deep node's lie far apart in memory
 
 
 # Criteria. Each measures how mixed one branch is; a split costs the sum over its branches.
@@ -130,6 +131,13 @@ def _sides(
     """The impurities left and right of a cut; sides[2] holds weights that go left regardless."""
     if prefix.shape[1] == 2:
         return _two_class_sides(criterion, prefix, cut, n_items, sides)
+    if criterion == HELLINGER:  # it needs only each side's target and size
+        left = right = 0.0
+        for label in range(prefix.shape[1]):
+            left += prefix[cut, label] + sides[2, label]
+            right += prefix[n_items, label] - prefix[cut, label]
+        own = prefix[cut, target] + sides[2, target], prefix[n_items, target] - prefix[cut, target]
+        return hellinger_overlap(own[0], left - own[0]), hellinger_overlap(own[1], right - own[1])
     for label in range(prefix.shape[1]):
         sides[0, label] = prefix[cut, label] + sides[2, label]
         sides[1, label] = prefix[n_items, label] - prefix[cut, label]
@@ -233,7 +241,9 @@ def _search_column(
     return best, threshold, missing_branch
 
 
-# The search within one node.
+# The search within one node. A task is a node waiting for it; its levels' counts lie on a shelf.
+
+_AT, _START, _END, _DEPTH, _SHELF, _HAS_COUNTS = range(6)
 
 
 class _Sample(NamedTuple):
@@ -259,15 +269,46 @@ class _Sample(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    prefix: NDArray
-    sides: NDArray
-    stack: NDArray
+    """`_narrowed` shapes the first five for the k classes that occur in a node."""
+
+    prefix: NDArray  # (items + 1, k)
+    sides: NDArray  # (4, k); the last row holds the node's own weights
     own_costs: NDArray
+    classes: NDArray  # (k,), their labels
+    one_hot: NDArray  # (k, K), 1 where a label is that class
+    stack: NDArray
     level_items: NDArray
     candidates: NDArray  # the columns, shuffled if only some are tried
     counted: NDArray
     seed: NDArray
-    one_hot: NDArray  # the identity (K, K)
+
+
+@inlined
+def _size(weights: NDArray) -> tuple[float, int]:
+    """The sum of these class weights, and the number of classes that have any."""
+    size, n_classes = 0.0, 0
+    for weight in weights:
+        size += weight
+        n_classes += weight > 0
+    return size, n_classes
+
+
+@inlined
+def _narrowed(full: _Scratch, own_weights: NDArray) -> _Scratch:
+    """The same memory without the absent classes: deep nodes hold few, and two are quickest."""
+    n_items, k = len(full.prefix) // len(own_weights), _size(own_weights)[1]
+    prefix = full.prefix[: n_items * k].reshape((n_items, k))
+    sides, place = full.sides[: 4 * k].reshape((4, k)), 0
+    for label in range(len(own_weights)):
+        if own_weights[label] > 0:
+            full.classes[place], prefix[0, place], sides[3, place] = label, 0.0, own_weights[label]
+            for other in range(len(own_weights)):
+                full.one_hot[place, other] = other == label
+            place += 1
+    return _Scratch(
+        prefix, sides, full.own_costs[:k], full.classes[:k], full.one_hot[:k],
+        full.stack, full.level_items, full.candidates, full.counted, full.seed,
+    )  # fmt: skip
 
 
 @helper
@@ -288,21 +329,22 @@ def _sum_rows(
             prefix[i + 1, 0], prefix[i + 1, 1] = first, second
         return
     if prefix.shape[1] == 2:
-        size = second = 0.0
+        size, second, is_second = 0.0, 0.0, one_hot[1]
         for i in range(len(rows)):
             weight = 1.0 if unit else weights[rows[i]]
             size += weight
-            second += weight * labels[rows[i]]
+            second += weight * is_second[labels[rows[i]]]
             prefix[i + 1, 0], prefix[i + 1, 1] = size - second, second
         return
-    for label in range(0, prefix.shape[1], 3):
-        at, first, second, third = np.uint64(min(label, prefix.shape[1] - 3)), 0.0, 0.0, 0.0
+    for place in range(0, prefix.shape[1], 3):
+        at, first, second, third = min(place, prefix.shape[1] - 3), 0.0, 0.0, 0.0
+        is_own, sums = one_hot[at:], prefix[1:, at:]
         for i in range(len(rows)):
-            weight, is_own, sums = weights[rows[i]], one_hot[labels[rows[i]]], prefix[i + 1]
-            first += weight * is_own[at]
-            second += weight * is_own[at + np.uint64(1)]
-            third += weight * is_own[at + np.uint64(2)]
-            sums[at], sums[at + np.uint64(1)], sums[at + np.uint64(2)] = first, second, third
+            weight, label = weights[rows[i]], labels[rows[i]]
+            first += weight * is_own[0, label]
+            second += weight * is_own[1, label]
+            third += weight * is_own[2, label]
+            sums[i, 0], sums[i, 1], sums[i, 2] = first, second, third
 
 
 @inlined
@@ -343,32 +385,35 @@ def _count_levels(sample: _Sample, start: int, end: int, columns: NDArray, count
         return
     for i in range(0, len(rows), 2):  # two rows at once, so that their reads overlap
         row, other = rows[i], rows[min(i + 1, len(rows) - 1)]
-        weight = np.int64(weights[row] * per_unit)
-        other_weight = np.int64(weights[other] * per_unit) * (other != row)
+        if i + _AHEAD + 1 < len(rows):
+            prefetch(codes[rows[i + _AHEAD]])
+            prefetch(codes[rows[i + _AHEAD + 1]])
+        weight, other_weight = (1.0, 1.0) if sample.unit else (weights[row], weights[other])
+        steps, other_steps = int(weight * per_unit), int(other_weight * per_unit) * (other != row)
         own_counts, other_counts = counts[labels[row]], counts[labels[other]]
         for column in columns:
             place = column * width + codes[row, column]
             other_place = column * width + codes[other, column]
-            own_counts[place] += weight
-            other_counts[other_place] += other_weight
+            own_counts[place] += steps
+            other_counts[other_place] += other_steps
 
 
 @inlined
-def _sum_levels(
-    sample: _Sample, column: Any, counts: NDArray, items: NDArray, prefix: NDArray
-) -> Any:
+def _sum_levels(sample: _Sample, scratch: _Scratch, column: Any, counts: NDArray) -> Any:
     """Running class weights along the levels that occur; gives their number."""
-    n_items, one, first, second, grid = np.uint64(0), np.uint64(1), 0, 0, sample.grid
+    items, prefix, classes, grid = scratch.level_items, scratch.prefix, scratch.classes, sample.grid
+    n_items, one, first, second = np.uint64(0), np.uint64(1), 0, 0
+    first_counts, second_counts = counts[classes[0]], counts[classes[1]]
     for code in sample.ascending[column, : sample.n_levels[column]]:
         size, place = 0, np.uint64(column * sample.width + code)
         if prefix.shape[1] == 2:
-            size = counts[0, place] + counts[1, place]
-            first, second = first + counts[0, place], second + counts[1, place]
+            size = first_counts[place] + second_counts[place]
+            first, second = first + first_counts[place], second + second_counts[place]
             prefix[n_items + one, 0], prefix[n_items + one, 1] = first * grid, second * grid
         else:
-            for label in range(prefix.shape[1]):
-                size += counts[label, place]
-                prefix[n_items + one, label] = prefix[n_items, label] + counts[label, place] * grid
+            for at in range(prefix.shape[1]):
+                count = counts[classes[at], place]
+                size, prefix[n_items + one, at] = size + count, prefix[n_items, at] + count * grid
         items[n_items] = code
         n_items += np.uint64(size > 0)
     return np.int64(n_items)
@@ -381,7 +426,7 @@ def _line_up(
     """A node's (values, items) in one column, and whether they vary; if so, `prefix` is filled."""
     slot, prefix = sample.slots[column], scratch.prefix
     if slot < 0:
-        n_items = _sum_levels(sample, column, counts, scratch.level_items, prefix)
+        n_items = _sum_levels(sample, scratch, column, counts)
         return sample.levels[:, column], scratch.level_items[:n_items], n_items > 1
     values, items = sample.X[:, column], sample.order[slot, start:end]
     varies = _value_at(values, items, 0) != _value_at(values, items, len(items) - 1)
@@ -390,19 +435,6 @@ def _line_up(
             items, sample.labels, sample.weights, sample.pairs, sample.unit, scratch.one_hot, prefix
         )
     return values, items, varies
-
-
-@inlined
-def _own_costs(criterion: int, weights: NDArray, own_costs: NDArray) -> None:
-    """The node's own impurity for each class worth setting against the rest, otherwise 0."""
-    n_found = 0
-    for label in range(len(weights)):
-        own_costs[label] = impurity(criterion, weights, label) if weights[label] > 0 else 0.0
-        n_found += own_costs[label] > 0
-    if criterion != HELLINGER or n_found == 2:  # every class would ask the same question
-        for label in range(len(weights)):
-            if n_found > 1 and own_costs[label] > 0:
-                own_costs[label], n_found = 0.0, n_found - 1
 
 
 @inlined
@@ -419,27 +451,81 @@ def _draw_columns(sample: _Sample, scratch: _Scratch, first: int, end: int, shuf
     return n_counted
 
 
-@helper
-def _best_split(
+@inlined
+def _add_children(
     sample: _Sample,
     scratch: _Scratch,
+    node: Any,
+    rows: NDArray,
+    values: NDArray,
+    items: NDArray,
+    children: NDArray,
+    class_weights: NDArray,
+    branches: NDArray,
+) -> int:
+    """Fill in the children of a node that has its split, and each of its rows' `branches`.
+
+    A multiway node gets a child for each level that occurs in it, missing last. `branches`
+    (2, n + levels) has the low and the high bytes apart, as few splits need the high ones and the
+    rest then stay in the cache. It is empty where the tree ends anyway.
+    """
+    column, prefix = np.uint32(node.column), scratch.prefix
+    is_counted = sample.slots[column] < 0
+    first_item = len(sample.X) * is_counted  # levels have their places after the rows
+    position = n_children = 0
+    while position < len(items):  # a run of items that take one branch
+        value, branch = _value_at(values, items, position), n_children
+        if sample.multiway[column]:
+            level, limit, past = values[items[position]], value, True
+            node.missing_branch = branch if value == np.inf else -1
+        elif value == np.inf:
+            level, limit, past, branch = np.nan, value, True, node.missing_branch
+        else:
+            level, limit, past = np.nan, np.inf if branch else node.threshold, False
+        run_end = _bisect(values, items, position, len(items), limit, past)
+        children[branch].level = level
+        for label in range(class_weights.shape[1] * (branch >= n_children)):
+            class_weights[branch, label] = 0.0
+        for at, label in enumerate(scratch.classes):
+            class_weights[branch, label] += prefix[run_end, at] - prefix[position, at]
+        for byte in range(min(len(branches), 1 + sample.multiway[column])):
+            by_item = branches[byte, first_item:]
+            for item in items[position:run_end]:
+                by_item[item] = branch >> 8 * byte & 255
+        position, n_children = run_end, max(n_children, branch + 1)
+    if len(branches) and is_counted:
+        by_item = branches[0, first_item:]
+        for row in rows:
+            branches[0, row] = by_item[sample.codes[row, column]]
+    return n_children
+
+
+@helper
+def _split(
+    sample: _Sample,
+    full: _Scratch,
     criterion: int,
     max_features: int,
-    start: int,
-    end: int,
+    task: NDArray,
     counts: NDArray,
-    has_counts: bool,
-    own_weights: NDArray,
-    node: Any,
-) -> float:
-    """Write the best split into `node` and give its gain; -1 if there is none.
+    first_child: int,
+    nodes: NDArray,
+    class_weights: NDArray,
+    branches: NDArray,
+) -> tuple[int, float]:
+    """Give a task's node its best split and its children: (their number, the gain).
 
     Tries `max_features` columns at a time until one of them can be split.
     """
-    n_columns, own_costs = len(sample.slots), scratch.own_costs
+    node, start, end, has_counts = nodes[task[_AT]], task[_START], task[_END], task[_HAS_COUNTS] > 0
+    scratch = _narrowed(full, class_weights[task[_AT]])
+    n_columns, own_weights = len(sample.slots), scratch.sides[3]
     best, n_tried, rule, takes_all = np.inf, 0, criterion, max_features == n_columns
     while best == np.inf and n_tried < n_columns:
-        _own_costs(rule, own_weights, own_costs)
+        each_class = rule == HELLINGER and len(own_weights) > 2  # or all ask the same question
+        own_costs = scratch.own_costs[: len(own_weights) if each_class else 1]
+        for target in range(len(own_costs)):
+            own_costs[target] = impurity(rule, own_weights, target)
         n_wanted = min(n_tried + max_features, n_columns)
         if not has_counts:
             n_counted = _draw_columns(sample, scratch, n_tried, n_wanted, not takes_all)
@@ -462,28 +548,22 @@ def _best_split(
         if rule == ERROR and 1 - TIE < best < np.inf:  # all tie at no gain: let Gini choose
             best, n_tried, rule = np.inf, 0, GINI
     if best == np.inf:
-        return -1.0
+        return 0, 0.0
+    values, items, _ = _line_up(sample, scratch, np.uint32(node.column), start, end, counts)
+    children, child_weights = nodes[first_child:], class_weights[first_child:]
+    rows = sample.rows[start:end]
+    n_children = _add_children(
+        sample, scratch, node, rows, values, items, children, child_weights, branches
+    )
     if rule == HELLINGER:
-        return hellinger_distance(best)
-    if rule != criterion:
-        return 0.0
-    return max(1 - best, 0.0) * impurity(rule, own_weights, 0) / _size(own_weights)[0]
+        return n_children, hellinger_distance(best)
+    removed = max(1 - best, 0.0) * scratch.own_costs[0] if rule == criterion else 0.0
+    return n_children, removed / _size(own_weights)[0]
 
 
-# Growth. A task is a node waiting to be grown; its levels' counts lie on a shelf.
+# Growth.
 
-_AT, _START, _END, _DEPTH, _SHELF, _HAS_COUNTS = range(6)
 _SHELF_SIZE = 2**22  # bounds the memory: larger counts are not kept
-
-
-@inlined
-def _size(weights: NDArray) -> tuple[float, int]:
-    """The sum of these class weights, and the number of classes that have any."""
-    size, n_classes = 0.0, 0
-    for weight in weights:
-        size += weight
-        n_classes += weight > 0
-    return size, n_classes
 
 
 @helper
@@ -511,51 +591,9 @@ def _round_weights(
     return n_present, grid, n_ones == n_present, total
 
 
-@helper
-def _add_children(
-    sample: _Sample,
-    scratch: _Scratch,
-    node: Any,
-    start: int,
-    end: int,
-    counts: NDArray,
-    children: NDArray,
-    class_weights: NDArray,
-    branches: NDArray,
-) -> int:
-    """Fill in the children of a node that has its split, and each of its rows' `branches`.
-
-    A multiway node gets a child for each level that occurs in it, missing last. `branches` is
-    empty where the tree ends anyway.
-    """
-    column, prefix = np.uint32(node.column), scratch.prefix
-    values, items, _ = _line_up(sample, scratch, column, start, end, counts)
-    is_counted = sample.slots[column] < 0
-    by_item = branches[len(sample.X) * is_counted :]  # levels have their places after the rows
-    position = n_children = 0
-    while position < len(items):  # a run of items that take one branch
-        value, branch = _value_at(values, items, position), n_children
-        if sample.multiway[column]:
-            level, limit, past = values[items[position]], value, True
-            node.missing_branch = branch if value == np.inf else -1
-        elif value == np.inf:
-            level, limit, past, branch = np.nan, value, True, node.missing_branch
-        else:
-            level, limit, past = np.nan, np.inf if branch else node.threshold, False
-        run_end = _bisect(values, items, position, len(items), limit, past)
-        children[branch].level = level
-        for label in range(prefix.shape[1]):
-            weight = prefix[run_end, label] - prefix[position, label]
-            earlier = class_weights[branch, label] if branch < n_children else 0.0
-            class_weights[branch, label] = earlier + weight
-        if len(branches):
-            for item in items[position:run_end]:
-                by_item[item] = branch
-        position, n_children = run_end, max(n_children, branch + 1)
-    if len(branches) and is_counted:
-        for row in sample.rows[start:end]:
-            branches[row] = by_item[sample.codes[row, column]]
-    return n_children
+@inlined
+def _branch_at(branches: NDArray, row: Any, n_branches: int) -> Any:
+    return np.uint32(branches[0, row] + (branches[1, row] * 256 if n_branches > 256 else 0))
 
 
 @helper
@@ -568,7 +606,7 @@ def _partition(
         for i in range(len(rows)):
             row = rows[i]
             rows[n_left] = spare[n_right] = row
-            goes_right = np.uint64(branches[row])
+            goes_right = np.uint64(branches[0, row])
             n_right += goes_right
             n_left += np.uint64(1) - goes_right
         tail, ends[0], ends[1] = rows[n_left:], n_left, len(rows)
@@ -576,12 +614,13 @@ def _partition(
         for branch in range(n_branches + 1):
             ends[branch] = 0
         for row in rows:
-            ends[branches[row] + 1] += 1
+            ends[_branch_at(branches, row, n_branches) + 1] += 1
         for branch in range(n_branches):
             ends[branch + 1] += ends[branch]
         for row in rows:
-            spare[ends[branches[row]]] = row
-            ends[branches[row]] += 1
+            branch = _branch_at(branches, row, n_branches)
+            spare[ends[branch]] = row
+            ends[branch] += 1
         tail = rows
     for i in range(len(tail)):
         tail[i] = spare[i]
@@ -604,7 +643,7 @@ def _put(task: NDArray, at: int, start: int, end: int, depth: int, shelf: int) -
 
 
 @helper
-def _share_counts(sample: _Sample, scratch: _Scratch, tasks: NDArray, counts: NDArray) -> None:
+def _share_counts(sample: _Sample, counted: NDArray, tasks: NDArray, counts: NDArray) -> None:
     """Count the smaller of two children onto the next shelf; the larger is what then remains.
 
     The smaller is grown first, so no more than log2(n) shelves are ever in use.
@@ -613,7 +652,6 @@ def _share_counts(sample: _Sample, scratch: _Scratch, tasks: NDArray, counts: ND
     if larger[_END] - larger[_START] < smaller[_END] - smaller[_START]:
         for field in range(len(larger)):
             larger[field], smaller[field] = smaller[field], larger[field]
-    counted = scratch.counted[: len(sample.slots) - len(sample.order)]
     _count_levels(sample, smaller[_START], smaller[_END], counted, counts[1])
     for label in range(counts.shape[1]):
         for place in range(counts.shape[2]):
@@ -626,7 +664,7 @@ def _share_counts(sample: _Sample, scratch: _Scratch, tasks: NDArray, counts: ND
     TABLE, given(boolean), given(uint8, 2), TABLE, given(uint8, 2), given(int64),
     uint32[:, ::1], given(int64), given(int64), given(uint32), given(uint8), given(float64),
     int64, int64, int64, boolean, int64, uint64,
-    numba.from_dtype(NODE)[::1], float64[:, ::1], float64[::1],
+    uint32[::1], numba.from_dtype(NODE)[::1], float64[:, ::1], float64[::1],
 )  # fmt: skip
 def grow(
     X: NDArray,
@@ -647,6 +685,7 @@ def grow(
     weights_are_copies: bool,
     max_features: int,
     seed: Any,
+    order_room: NDArray,
     nodes: NDArray,
     class_weights: NDArray,
     gains: NDArray,
@@ -655,18 +694,19 @@ def grow(
 
     A column is counted if slots[column] is -1 (see `columns.Coded` and `columns.Sparse`);
     otherwise presorted[slots[column]] has its rows in order. Rows of weight 0 are absent.
+    `order_room` has space for a copy of `presorted` and one more row number per column.
     """
     n_columns, n_classes = X.shape[1], class_weights.shape[1]
     weights, rows = np.empty(len(X)), np.empty(len(X) + 1, np.uint32)
     n_rows, grid, unit, total = _round_weights(given_weights, labels, weights, class_weights[0])
-    branches, order = np.empty(len(X) + len(levels), np.uint16), presorted
+    branches, order = np.empty((2, len(X) + len(levels)), np.uint8), presorted
     for row in range(len(X)):
-        rows[row], branches[row] = row, weights[row] > 0
+        rows[row], branches[0, row] = row, weights[row] > 0
     if max_depth > 1 or n_rows < len(X):
-        order = np.empty((len(presorted), n_rows + 1), np.uint32)
+        order = order_room[: len(presorted) * (n_rows + 1)].reshape((len(presorted), n_rows + 1))
         for slot in range(len(order)):
-            _keep(presorted[slot], branches, order[slot])
-        _keep(rows[:-1], branches, rows)
+            _keep(presorted[slot], branches[0], order[slot])
+        _keep(rows[:-1], branches[0], rows)
 
     pairs_pay = n_classes == 2 and len(order) > 2 and len(X) <= 2**15  # reread, and in the cache
     pairs = np.empty((len(X) * pairs_pay, 2))
@@ -680,17 +720,14 @@ def grow(
         X, multiway, codes, levels, ascending, n_levels, slots, starts, places,
         order, rows, labels, weights, pairs, grid, unit, width,
     )  # fmt: skip
+    n_items = len(levels) + 1 + n_rows * (len(order) > 0)
     scratch = _Scratch(
-        np.empty((len(levels) + 1 + n_rows * (len(order) > 0), n_classes)),
-        np.empty((3, n_classes)), np.empty((40, 4)), np.empty(n_classes),
-        np.empty(len(levels), np.uint32), candidates, np.empty(n_columns, np.uint32),
-        np.empty(1, np.uint64), np.empty((n_classes, n_classes)),
+        np.empty(n_items * n_classes), np.empty(4 * n_classes),
+        np.empty(n_classes), np.empty(n_classes, np.uint32),
+        np.empty((n_classes, n_classes)), np.empty((40, 4)), np.empty(len(levels), np.uint32),
+        candidates, np.empty(n_columns, np.uint32), np.empty(1, np.uint64),
     )  # fmt: skip
     scratch.seed[0] = seed
-    for label in range(n_classes):
-        scratch.prefix[0, label] = 0.0
-        for other in range(n_classes):
-            scratch.one_hot[label, other] = label == other
     spare, ends = np.empty(n_rows * (max_depth > 1), np.uint32), np.empty(len(nodes), np.uint32)
     subtracts = max_features == n_columns and 0 < n_classes * n_columns * width <= _SHELF_SIZE
     n_shelves = min(max_depth, math.frexp(n_rows)[1]) if subtracts else 1
@@ -702,7 +739,7 @@ def grow(
     n_nodes, n_pending, height = 1, 1, 0
     while n_pending:
         n_pending -= 1
-        at, start, end, depth, shelf, has_counts = pending[n_pending]
+        at, start, end, depth, shelf, _ = pending[n_pending]
         node = nodes[at]
         node.column, node.first_child, node.n_children, node.missing_branch = 0, at, 0, -1
         node.threshold, gains[at], height = np.inf, 0.0, max(height, depth)
@@ -710,18 +747,14 @@ def grow(
         too_small = (size if weights_are_copies else end - start) < min_size
         if n_present_classes < 2 or depth >= max_depth or too_small:
             continue
-        gain = _best_split(
-            sample, scratch, criterion, max_features, start, end,
-            counts[shelf], has_counts > 0, class_weights[at], node,
+        first, goes_on = n_nodes, depth + 1 < max_depth
+        n_children, gain = _split(
+            sample, scratch, criterion, max_features, pending[n_pending], counts[shelf],
+            first, nodes, class_weights, branches[: len(branches) * goes_on],
         )  # fmt: skip
-        if gain < 0:
+        if not n_children:
             continue
 
-        first, goes_on = n_nodes, depth + 1 < max_depth
-        n_children = _add_children(
-            sample, scratch, node, start, end, counts[shelf],
-            nodes[first:], class_weights[first:], branches[: len(branches) * goes_on],
-        )  # fmt: skip
         node.first_child, node.n_children, gains[at] = first, n_children, gain
         n_nodes, n_mixed = first + n_children, 0
         for child in range(first, n_nodes):
@@ -738,5 +771,6 @@ def grow(
             _put(pending[n_pending], first + branch, position, child_end, depth + 1, shelf)
             position, n_pending = child_end, n_pending + 1
         if goes_on and subtracts and n_children == 2:
-            _share_counts(sample, scratch, pending[n_pending - 2 : n_pending], counts[shelf:])
+            counted = scratch.counted[: n_columns - len(order)]
+            _share_counts(sample, counted, pending[n_pending - 2 : n_pending], counts[shelf:])
     return n_nodes, height, total / n_rows

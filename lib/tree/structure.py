@@ -29,16 +29,19 @@ class Tree:
         seed: int,
     ) -> tuple["Tree", float]:
         """The tree, and the mean weight of the rows that it was grown on."""
-        n_rows = len(data.labels)
+        rows, n_rows, n_classes = data.rows, len(data.labels), len(data.classes)
         height = n_rows if max_depth is None else min(max_depth, n_rows)
-        columns, sparse, widest = data.rows.for_growing()
+        # Counting costs each node its levels times its classes, however few its rows.
+        most_levels = n_rows // n_classes >> (height + 1)
+        coded, presorted, slots, sparse, widest = rows.for_growing(most_levels)
         room = 2 * min(n_rows, widest ** min(height, 32)) - 1
         nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
-        class_weights = np.empty((room, len(data.classes)))
+        class_weights = np.empty((room, n_classes))
+        order = np.empty(len(presorted) * (n_rows + 1), np.uint32)  # NumPy asks for huge pages
         size, depth, mean_weight = kernels.grow(
-            *columns, *sparse, data.labels, data.weights,
-            criterion, height, min(min_size, 2**62), data.copies, max_features, seed,
-            nodes, class_weights, gains,
+            rows.matrix, rows.encoder.multiway, *coded, presorted, slots, *sparse,
+            data.labels, data.weights, criterion, height, min(min_size, 2**62), data.copies,
+            max_features, seed, order, nodes, class_weights, gains,
         )  # fmt: skip
         if size == room:
             return cls(nodes, class_weights, gains, depth), mean_weight
@@ -58,3 +61,11 @@ class Tree:
         reached = np.empty(len(rows.matrix), np.int64)
         descent.find_nodes(rows.matrix, rows.plain, self.nodes, self.depth, reached)
         return reached
+
+    def find_classes(self, rows: Rows) -> NDArray:
+        """The heaviest class, or the rarest of those, at the node where each row stops."""
+        found = np.empty(len(rows.matrix), np.uint8)
+        descent.find_classes(
+            rows.matrix, rows.plain, self.nodes, self.depth, self.class_weights, found
+        )
+        return found

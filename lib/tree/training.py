@@ -1,10 +1,9 @@
 """Rows, labels and weights, checked, encoded and sorted once for any number of learners."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from lib.errors import InputError
-from lib.tree import columns
+from lib.tree import columns, sorting
 from lib.tree.encoding import MAX_LEVELS, Encoder, Table, as_table, take_rows
 
 MAX_CLASSES = 100
@@ -54,6 +53,16 @@ def number_labels(y: Any, weights: NDArray | None = None) -> tuple[NDArray, Clas
     return np.argsort(by_rarity).astype(np.uint8).take(labels), Classes(found[by_rarity])
 
 
+class Prepared(NamedTuple):
+    """The columns as `kernels.grow` reads them, and the most branches that a split can have."""
+
+    coded: columns.Coded
+    presorted: NDArray
+    slots: NDArray
+    sparse: columns.Sparse
+    widest: int
+
+
 class Rows:
     """Encoded rows, with the way back to the user's own for learners from other libraries."""
 
@@ -62,9 +71,9 @@ class Rows:
     ) -> None:
         self.matrix, self.has_missing = matrix, has_missing
         self.encoder, self.table = encoder, table
-        self._head: columns.Head | None = None
-        self._prepared: tuple[tuple, int] | None = None
-        self._sparse, self._n_trees = columns.DENSE, 0
+        self._head: sorting.Head | None = None
+        self._prepared: Prepared | None = None
+        self._n_trees = 0
 
     @classmethod
     def of(cls, table: Table, encoder: Encoder, is_training: bool = False) -> "Rows":
@@ -76,13 +85,6 @@ class Rows:
     def derived(self, matrix: NDArray, table: Callable[[], Table]) -> "Rows":
         return Rows(matrix, self.has_missing, self.encoder, table)
 
-    def keys(self, chosen: NDArray, spacing: int = 1) -> NDArray | None:
-        """A multiple of `spacing` for each set of chosen values; None if there are too many."""
-        sizes = np.where(chosen, self.coded.n_levels, 1)
-        if sizes.max() > columns.FEW_VALUES or math.prod(sizes.tolist()) * spacing >= 2**63:
-            return None
-        return np.einsum("nd,d->n", self.coded.codes, sizes.cumprod() // sizes * chosen * spacing)
-
     def lender(self, changed: NDArray, n_most: int) -> Callable[["Rows", NDArray], None]:
         """A function that spares (longer table, sources) from coding and sorting these rows again.
 
@@ -91,7 +93,7 @@ class Rows:
         """
         codes, levels, ascending, n_levels = self.coded
         n_levels = np.where(changed, columns.FEW_VALUES + 1, n_levels)
-        head = columns.sorted_head(self.matrix, np.flatnonzero(n_levels > len(levels)), n_most)
+        head = sorting.sorted_head(self.matrix, np.flatnonzero(n_levels > len(levels)), n_most)
 
         def lend(longer: Rows, sources: NDArray) -> None:
             all_codes = np.concatenate([codes, codes.take(sources, axis=0)])
@@ -107,27 +109,38 @@ class Rows:
     def coded(self) -> columns.Coded:
         return columns.code(self.matrix)
 
-    def for_growing(self) -> tuple[tuple, columns.Sparse, int]:
-        """The column arguments of `kernels.grow`, and the most branches that a split can have."""
-        prepared, widest = self._prepared = self._prepared or self._prepare()
+    def for_growing(self, most_levels: int) -> Prepared:
+        """`most_levels` is the number of values up to which counting beats a sorted column."""
+        prepared = self._prepared = self._prepared or self._prepare()
         self._n_trees += 1
-        if self._n_trees == 2:  # listing the unusual cells pays off only over several trees
-            self._sparse = columns.sparse(self.coded)
-        return prepared, self._sparse, widest
+        if self._n_trees == 2:  # these pay off only over several trees
+            coded, order, slots, _, widest = prepared
+            coded = columns.code_sorted(self.matrix, coded, order, most_levels)
+            if coded is not prepared.coded:
+                (many_valued,) = (~coded.counted).nonzero()
+                order, slots = order[slots[many_valued]], _slots(many_valued, len(slots))
+            prepared = self._prepared = Prepared(coded, order, slots, columns.sparse(coded), widest)
+        return prepared
 
-    def _prepare(self) -> tuple[tuple, int]:
+    def _prepare(self) -> Prepared:
         X, multiway, n_levels = self.matrix, self.encoder.multiway, self.coded.n_levels
-        (many_valued,) = (n_levels > columns.FEW_VALUES).nonzero()
+        (many_valued,) = (~self.coded.counted).nonzero()
         widest = int(n_levels.max(where=multiway, initial=2))
         for column in many_valued[multiway[many_valued]]:
             widest = max(widest, len(pd.unique(X[:, column])))
             if widest > MAX_LEVELS:
                 name = self.encoder.names[column]
                 raise InputError(f"Column {name!r} is past the limit of {MAX_LEVELS:,} levels.")
-        slots = np.full(X.shape[1], -1)
-        slots[many_valued] = np.arange(len(many_valued))
-        presorted = columns.sort(X, many_valued, self._head)
-        return (X, multiway, *self.coded, presorted, slots), widest
+        presorted = sorting.sort(X, many_valued, self._head)
+        slots = _slots(many_valued, X.shape[1])
+        return Prepared(self.coded, presorted, slots, columns.DENSE, widest)
+
+
+def _slots(many_valued: NDArray, n_columns: int) -> NDArray:
+    """Each column's place among the sorted ones; -1 if it is counted."""
+    slots = np.full(n_columns, -1)
+    slots[many_valued] = np.arange(len(many_valued))
+    return slots
 
 
 @dataclass
@@ -167,7 +180,8 @@ class TrainingSet:
 
         Nothing is merged (None) unless that halves the table.
         """
-        keys = self.rows.keys(np.ones(self.rows.matrix.shape[1], bool), len(self.classes))
+        coded = self.rows.coded
+        keys = columns.row_keys(coded, np.ones(len(coded.n_levels), bool), len(self.classes))
         if keys is None:
             return self, None
         keys += self.labels
@@ -178,7 +192,7 @@ class TrainingSet:
         examples = np.empty(len(distinct), np.int64)
         examples[twins] = np.arange(len(twins))
         merged = self.take(examples, np.bincount(twins, self.weights))
-        coded, merged.rows_per_row = self.rows.coded, len(twins) / len(distinct)
+        merged.rows_per_row = len(twins) / len(distinct)
         merged.rows.coded = coded._replace(codes=coded.codes.take(examples, axis=0))
         return merged, twins
 

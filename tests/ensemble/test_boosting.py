@@ -1,6 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -100,14 +101,17 @@ def test_smoteboost_does_not_stall_on_few_valued_columns(skewed):
 
 
 class Outsider(ClassifierMixin, BaseEstimator):
-    """Our tree behind another library's face: it is handed every row, and sorts them itself."""
+    """Our learner behind another library's face: it is handed every row, and sorts them itself."""
+
+    def __init__(self, inner=None):
+        self.inner = inner
 
     def fit(self, X, y, sample_weight=None):
-        self.tree_ = DecisionTree("gini", 2).fit(X, y, sample_weight)
+        self.inner_ = clone(self.inner or DecisionTree("gini", 2)).fit(X, y, sample_weight)
         return self
 
     def predict(self, X):
-        return self.tree_.predict(X)
+        return self.inner_.predict(X)
 
 
 @pytest.mark.parametrize("kind", ["continuous", "few-valued", "repeats", "yes or no", "gaps"])
@@ -135,3 +139,26 @@ def test_merging_repeats_leaves_a_members_smoothing_alone(skewed, booster):
     X, y = skewed[0][:, :3] > 0, skewed[1]
     first = booster.fit(X, y).estimators_[0]
     assert np.allclose(first.predict_proba(X), DecisionStump().fit(X, y).predict_proba(X))
+
+
+def test_a_learner_may_keep_the_rows_of_its_round(skewed):
+    class Keeper(Outsider):
+        def fit(self, X, y, sample_weight=None):
+            self.kept, self.copied = X, X.copy()
+            return super().fit(X, y, sample_weight)
+
+    model = SMOTEBoost(Keeper(), 3, random_state=0).fit(pd.DataFrame(skewed[0]), skewed[1])
+    assert not model.estimators_[0].copied.equals(model.estimators_[1].copied)
+    assert all(member.kept.equals(member.copied) for member in model.estimators_)
+
+
+def test_an_ensemble_within_smoteboost_reads_blended_columns_of_few_values():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, 8, (900, 2)).astype(float)
+    y = X.sum(axis=1) + rng.normal(size=900) > 11
+    X[:20], y[:20] = np.nan, False
+    inner = AdaBoostM1(n_estimators=4)
+    ours, plain = (
+        SMOTEBoost(learner, 3, 5, random_state=0).fit(X, y) for learner in (inner, Outsider(inner))
+    )
+    assert np.allclose(ours.estimator_errors_, plain.estimator_errors_)

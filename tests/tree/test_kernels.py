@@ -7,12 +7,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lib import AdaBoostM1, DecisionTree, SMOTEBoost, UnderBagging
-from lib.tree import columns
+from lib.tree import columns, sorting
 
 
 def naive_gain(criterion, branches):
@@ -141,14 +142,54 @@ def test_trees_that_share_a_mostly_constant_table_equal_trees_grown_alone(n_clas
         assert np.allclose(member.predict_proba(X), alone.predict_proba(X))
 
 
+@pytest.mark.parametrize("criterion", ["hellinger", "error"])
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_shallow_trees_that_count_many_levels_equal_trees_that_sort_them(criterion, n_classes):
+    rng = np.random.default_rng(n_classes)
+    X = rng.integers(0, [33, 254, 255, 40, 3000, 4], (12_000, 6)).astype(float)
+    y = np.digitize((X / X.std(axis=0)).sum(axis=1), np.arange(n_classes - 1) + 9)
+    X[:, :4][rng.random((len(X), 4)) < 0.1] = np.nan
+    X[::2, 0] *= np.where(X[::2, 0] == 0, -1, 1)
+    tree = DecisionTree(criterion, 1 + (n_classes == 2), categorical=[3])
+    for pair in ([0, 5], [1, 2], [2, 4], [4, 1], [0, 1, 2, 3, 4, 5]):
+        table = np.where(np.isin(range(6), pair), X, 0)
+        model = UnderBagging(tree, 3, random_state=0).fit(table, y)
+        for member, bag in zip(model.estimators_, model.estimators_samples_, strict=True):
+            alone = DecisionTree(**member.get_params()).fit(table[bag], y[bag])
+            assert np.allclose(member.predict_proba(table), alone.predict_proba(table))
+
+
+@pytest.mark.parametrize("n_levels", [256, 257, 700])
+def test_rows_follow_their_own_branch_among_hundreds(n_levels):
+    level, side = np.divmod(np.random.default_rng(0).permutation(6 * n_levels), 6)
+    y = side < 1 + level % 5 * (level % 2)  # each level needs its own second split
+    X = np.column_stack([level, side + 6.0 * (level * 7919 % n_levels)])
+    tree = DecisionTree("gini", categorical=[0]).fit(X, y)
+    assert len(tree.to_dict()["branches"]) == n_levels
+    assert tree.depth_ == 2 and (tree.predict(X) == y).all()
+
+
+@given(seed=st.integers(0, 2**32), n_values=st.integers(1, 36), order=st.sampled_from("CF"))
+def test_columns_are_coded_as_pandas_codes_them(seed, n_values, order):
+    rng = np.random.default_rng(seed)
+    pool = rng.choice([0.0, -0.0, np.nan, -np.nan, *rng.normal(size=36)], n_values, replace=False)
+    X = np.array(rng.choice(pool, (200, 9)), order=order)
+    coded = columns.code(X)
+    for column in range(9):
+        codes, levels = pd.factorize(X[:, column], use_na_sentinel=False)
+        assert coded.counted[column] == (len(levels) <= columns.FEW_VALUES)
+        assert not coded.counted[column] or (coded.codes[:, column] == codes).all()
+
+
 @given(seed=st.integers(0, 2**32), n_head=st.integers(1, 60), n_rest=st.integers(0, 60))
 def test_rows_are_sorted_with_or_without_a_sorted_head(seed, n_head, n_rest):
     close = [1 + step * 2.0**-52 for step in (0, 1, 2, 300)]
     pool = [0.0, -0.0, 5e-324, 1.7e308, 0.1, 2, np.nan, *close]
     rng, chosen = np.random.default_rng(seed), np.array([0, 2])
     X = rng.choice(pool, (n_head + n_rest, 3)) * rng.choice([-1, 1], (n_head + n_rest, 3))
-    for head in (None, columns.sorted_head(X[:n_head], chosen, 200)):
-        order = columns.sort(X, chosen, head)
+    X[:n_head, 2] = rng.choice(rng.choice(pool, 2), n_head)  # long runs are merged another way
+    for head in (None, sorting.sorted_head(X[:n_head], chosen, 200)):
+        order = sorting.sort(X, chosen, head)
         assert (order == np.argsort(X[:, chosen], axis=0, kind="stable").T).all()
 
 

@@ -41,16 +41,18 @@ def code(X: NDArray) -> Coded:
     return Coded.of(codes, levels, n_levels)
 
 
-def code_sorted(X: NDArray, coded: Coded, order: NDArray, limit: int) -> Coded:
-    """Also code those of the other columns, sorted in `order`, that have up to `limit` values."""
-    limit = min(limit, _MOST_CODES)
+def code_sorted(X: NDArray, coded: Coded, order: NDArray, n_classes: int) -> Coded | None:
+    """Also code the other columns, sorted in `order`, where a stump counts them more quickly."""
+    limit = min(len(X) // (4 * n_classes), _MOST_CODES)
     if limit <= FEW_VALUES or not len(order):
-        return coded
+        return None
     levels, n_levels = np.full((X.shape[1], limit), np.nan), coded.n_levels.copy()
     levels[:, :FEW_VALUES] = coded.levels.T
     (others,) = (~coded.counted).nonzero()
     _code_in_order(X, others, order, coded.codes, levels, n_levels)  # it fills only void codes
-    return Coded.of(coded.codes, levels, n_levels) if n_levels[others].min() <= limit else coded
+    gained = n_levels[others][n_levels[others] <= limit]
+    n_counts = n_classes * X.shape[1] * gained.max(initial=0)  # every column gets the widest's room
+    return Coded.of(coded.codes, levels, n_levels) if n_counts < len(X) * len(gained) else None
 
 
 def row_keys(coded: Coded, chosen: NDArray, spacing: int = 1) -> NDArray | None:

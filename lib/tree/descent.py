@@ -87,23 +87,29 @@ def find_nodes(X: NDArray, plain: bool, nodes: NDArray, depth: int, reached: NDA
         _descend(X[start : start + _ROWS], plain, nodes, depth, reached[start:], moving)
 
 
+@inlined
+def _heaviest(weights: NDArray) -> int:
+    best = 0
+    for label in range(1, len(weights)):
+        best = label if weights[label] > weights[best] else best
+    return best
+
+
 @kernel(TABLE, boolean, _NODES, int64, given(float64, 2), uint8[::1])
 def find_classes(
     X: NDArray, plain: bool, nodes: NDArray, depth: int, weights: NDArray, found: NDArray
 ) -> None:
     """The first of the heaviest classes in `weights` (n_nodes, K) where each row stops."""
     moving, reached = np.empty((2, _ROWS), np.uint32), np.empty(_ROWS, np.int64)
-    verdicts = np.empty(len(nodes), np.uint8)
-    for at in range(len(nodes)):
-        best = 0
-        for label in range(1, weights.shape[1]):
-            best = label if weights[at, label] > weights[at, best] else best
-        verdicts[at] = best
+    verdicts = np.empty(len(nodes) if len(nodes) < len(X) else 0, np.uint8)  # whichever are fewer
+    for at in range(len(verdicts)):
+        verdicts[at] = _heaviest(weights[at])
     for start in range(0, len(X), _ROWS):
         block, block_found = X[start : start + _ROWS], found[start:]
         _descend(block, plain, nodes, depth, reached, moving)
         for row in range(len(block)):
-            block_found[row] = verdicts[np.uint64(reached[row])]
+            node = np.uint64(reached[row])
+            block_found[row] = verdicts[node] if len(verdicts) else _heaviest(weights[node])
 
 
 @kernel(TABLE, boolean, _NODES, given(int64, 2), given(float64, 2), float64[:, ::1])

@@ -16,6 +16,8 @@ Table: TypeAlias = pd.DataFrame | NDArray
 MAX_LEVELS = 65_000  # the kernels number a node's branches in 16 bits
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
+# A matrix with gaps between its rows is read in pieces, not copied whole.
+_IN_PIECES: Any = ["external_loop", "buffered", "grow_inner"], ["readonly", "contig"]
 _SECOND, _EPOCH = pd.Timedelta(seconds=1), pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -129,10 +131,13 @@ class Encoder:
             matrix = np.empty(table.shape, order="F")
             for position, (_, column) in enumerate(pd.DataFrame(table).items()):
                 matrix[:, position] = self._encode_column(position, column)
-        has_missing, has_infinity = _find_odd_values(matrix.ravel("K"))
-        if has_infinity:
-            name = self.names[np.isinf(matrix).any(axis=0).argmax()]
-            raise InputError(f"Column {name!r} holds infinity; use NaN for a missing value.")
+        has_missing = False
+        for values in np.nditer(matrix, *_IN_PIECES):
+            any_missing, any_infinite = _find_odd_values(values)
+            has_missing |= any_missing
+            if any_infinite:
+                name = self.names[np.isinf(matrix).any(axis=0).argmax()]
+                raise InputError(f"Column {name!r} holds infinity; use NaN for a missing value.")
         return matrix, has_missing
 
     def _encode_column(self, position: int, column: pd.Series) -> Any:

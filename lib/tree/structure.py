@@ -31,9 +31,8 @@ class Tree:
         """The tree, and the mean weight of the rows that it was grown on."""
         rows, n_rows, n_classes = data.rows, len(data.labels), len(data.classes)
         height = n_rows if max_depth is None else min(max_depth, n_rows)
-        # Counting costs each node its levels times its classes, however few its rows.
-        most_levels = n_rows // n_classes >> (height + 1)
-        coded, presorted, slots, sparse, widest = rows.for_growing(most_levels)
+        prepared = rows.for_growing(data.weights, n_classes, is_stump=height == 1)
+        coded, presorted, slots, sparse, widest = prepared
         room = 2 * min(n_rows, widest ** min(height, 32)) - 1
         nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
         class_weights = np.empty((room, n_classes))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from lib.errors import InputError
 from lib.tree import columns, sorting
 from lib.tree.encoding import MAX_LEVELS, Encoder, Table, as_table, take_rows
+from lib.tree.kernels import TIE
 
 MAX_CLASSES = 100
 
@@ -73,6 +74,7 @@ class Rows:
         self.encoder, self.table = encoder, table
         self._head: sorting.Head | None = None
         self._prepared: Prepared | None = None
+        self._for_stumps: Prepared | None = None
         self._n_trees = 0
 
     @classmethod
@@ -109,18 +111,25 @@ class Rows:
     def coded(self) -> columns.Coded:
         return columns.code(self.matrix)
 
-    def for_growing(self, most_levels: int) -> Prepared:
-        """`most_levels` is the number of values up to which counting beats a sorted column."""
+    def for_growing(self, weights: NDArray, n_classes: int, is_stump: bool) -> Prepared:
         prepared = self._prepared = self._prepared or self._prepare()
         self._n_trees += 1
         if self._n_trees == 2:  # these pay off only over several trees
-            coded, order, slots, _, widest = prepared
-            coded = columns.code_sorted(self.matrix, coded, order, most_levels)
-            if coded is not prepared.coded:
-                (many_valued,) = (~coded.counted).nonzero()
-                order, slots = order[slots[many_valued]], _slots(many_valued, len(slots))
-            prepared = self._prepared = Prepared(coded, order, slots, columns.sparse(coded), widest)
+            prepared = self._prepared = prepared._replace(sparse=columns.sparse(prepared.coded))
+            if is_stump:
+                self._for_stumps = self._count_more(prepared, n_classes)
+        if is_stump and self._for_stumps and not _blur_ties(weights):
+            return self._for_stumps
         return prepared
+
+    def _count_more(self, prepared: Prepared, n_classes: int) -> Prepared | None:
+        coded = columns.code_sorted(self.matrix, prepared.coded, prepared.presorted, n_classes)
+        if coded is None:
+            return None
+        (many_valued,) = (~coded.counted).nonzero()
+        presorted = prepared.presorted[prepared.slots[many_valued]]
+        slots = _slots(many_valued, len(prepared.slots))
+        return Prepared(coded, presorted, slots, columns.sparse(coded), prepared.widest)
 
     def _prepare(self) -> Prepared:
         X, multiway, n_levels = self.matrix, self.encoder.multiway, self.coded.n_levels
@@ -134,6 +143,12 @@ class Rows:
         presorted = sorting.sort(X, many_valued, self._head)
         slots = _slots(many_valued, X.shape[1])
         return Prepared(self.coded, presorted, slots, columns.DENSE, widest)
+
+
+def _blur_ties(weights: NDArray) -> bool:
+    """Whether rows are so light that cuts each tie with the next, and the search order decides."""
+    light = weights < 10 * TIE * weights.sum()
+    return bool(light.any() and (light & (weights > 0)).any())
 
 
 def _slots(many_valued: NDArray, n_columns: int) -> NDArray:

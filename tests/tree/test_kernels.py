@@ -12,8 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lib import AdaBoostM1, DecisionTree, SMOTEBoost, UnderBagging
+from lib import AdaBoostM1, DecisionTree, InputError, SMOTEBoost, UnderBagging
 from lib.tree import columns, sorting
+from lib.tree.training import TrainingSet
 
 
 def naive_gain(criterion, branches):
@@ -144,19 +145,32 @@ def test_trees_that_share_a_mostly_constant_table_equal_trees_grown_alone(n_clas
 
 @pytest.mark.parametrize("criterion", ["hellinger", "error"])
 @pytest.mark.parametrize("n_classes", [2, 5])
-def test_shallow_trees_that_count_many_levels_equal_trees_that_sort_them(criterion, n_classes):
+def test_stumps_that_count_many_levels_equal_stumps_that_sort_them(criterion, n_classes):
     rng = np.random.default_rng(n_classes)
     X = rng.integers(0, [33, 254, 255, 40, 3000, 4], (12_000, 6)).astype(float)
     y = np.digitize((X / X.std(axis=0)).sum(axis=1), np.arange(n_classes - 1) + 9)
     X[:, :4][rng.random((len(X), 4)) < 0.1] = np.nan
     X[::2, 0] *= np.where(X[::2, 0] == 0, -1, 1)
-    tree = DecisionTree(criterion, 1 + (n_classes == 2), categorical=[3])
+    tree = DecisionTree(criterion, 1, categorical=[3])
     for pair in ([0, 5], [1, 2], [2, 4], [4, 1], [0, 1, 2, 3, 4, 5]):
         table = np.where(np.isin(range(6), pair), X, 0)
         model = UnderBagging(tree, 3, random_state=0).fit(table, y)
         for member, bag in zip(model.estimators_, model.estimators_samples_, strict=True):
             alone = DecisionTree(**member.get_params()).fit(table[bag], y[bag])
             assert np.allclose(member.predict_proba(table), alone.predict_proba(table))
+
+
+@pytest.mark.parametrize("criterion", ["hellinger", "gini", "error"])
+def test_all_but_weightless_rows_leave_a_shared_table_and_a_fresh_one_agreeing(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.integers(100, size=(2000, 2))
+    y = X.sum(axis=1) + rng.normal(0, 10, 2000) > 120
+    shared = TrainingSet.of(X, y)
+    for _ in range(150):
+        data = shared.reweighted(np.exp(rng.normal(0, 20, 2000)))
+        fresh = TrainingSet.of(X, y).reweighted(data.weights)
+        trees = [DecisionTree(criterion, 1)._learn(each).to_dict() for each in (data, fresh)]
+        assert trees[0] == trees[1]
 
 
 @pytest.mark.parametrize("n_levels", [256, 257, 700])
@@ -199,6 +213,15 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted(n_close):
     X, y = 1 + steps[:, None] * 2.0**-52, steps >= 17
     tree = DecisionTree().fit(X, y)
     assert tree.depth_ == 1 and (tree.predict(X) == y).all()
+
+
+def test_the_last_cell_of_a_large_view_is_checked():
+    X, y = np.zeros((9000, 5))[:, 1:], np.arange(9000) == 8999
+    X[-1, -1] = np.nan
+    assert (DecisionTree().fit(X, y).predict(X) == y).all()
+    X[-1, -1] = -np.inf
+    with pytest.raises(InputError, match="Column 3 holds infinity"):
+        DecisionTree().fit(X, y)
 
 
 @pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this is the checked run")

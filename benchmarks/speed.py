@@ -69,10 +69,10 @@ def pairs(smoteboost_only: bool, shorten: bool = False) -> dict[str, tuple[Any, 
     }
 
 
-def race(*contenders: Callable) -> list[float]:
+def race(*contenders: Callable, budget: float = 1.0) -> list[float]:
     """Median seconds of each, taking turns so that all meet the same machine."""
     times: list[list[float]] = []
-    while len(times) < 25 and (np.sum(times) < 1 or (len(times) < 3 and np.sum(times) < 2 * SLOW)):
+    while len(times) < 25 and np.sum(times) < (budget if len(times) >= 3 else 2 * SLOW):
         times.append([])
         for contender in contenders:
             start = time.process_time()
@@ -135,7 +135,8 @@ def growth(max_rows: int) -> str:
     for kind in ("continuous", "few-valued"):
         data = [generated(kind, max_rows // share)[1:] for share in (100, 10, 1)]
         data = [(np.ascontiguousarray(X), y) for X, y in data]
-        seconds = race(*(partial(lib.DecisionTree(max_depth=5).fit, *each) for each in data))
+        fits = [partial(lib.DecisionTree(max_depth=5).fit, *each) for each in data]
+        seconds = race(*fits, budget=15)  # a quotient of two noisy times needs more calls
         tracemalloc.start()
         lib.DecisionTree().fit(*data[-1])
         peak = tracemalloc.get_traced_memory()[1] / data[-1][0].nbytes

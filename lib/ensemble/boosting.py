@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numba.core.types import boolean, float64
 from numpy.typing import NDArray
 
 from lib.ensemble.oversampling import Oversampler
 from lib.ensemble.voting import Committee, vote_probabilities
-from lib.errors import check_whole_number
+from lib.errors import InputError, check_whole_number
 from lib.resampling import Synthesiser, check_smote_parameters, under_sample
 from lib.tree.base import (
     Wrapper,
@@ -18,6 +19,7 @@ from lib.tree.base import (
     most_probable,
     random_generator,
 )
+from lib.tree.compiling import given, kernel
 from lib.tree.estimator import DecisionStump, DecisionTree
 from lib.tree.training import Rows, TrainingSet
 
@@ -31,10 +33,25 @@ def learner_vote(error: float, n_classes: int = 2) -> float:
     return 0.5 * math.log((n_classes - 1) * (1 - error) / error)
 
 
+@kernel(given(float64), given(boolean), float64, float64)
+def _scale(weights: NDArray, wrong: NDArray, if_wrong: float, if_right: float) -> NDArray:
+    result = np.empty(len(weights))
+    for row in range(len(weights)):
+        result[row] = weights[row] * (if_wrong if wrong[row] else if_right)
+    return result
+
+
+def scaled(weights: NDArray, wrong: NDArray, if_wrong: float, if_right: float) -> NDArray:
+    """Each weight times one of two factors; NumPy would take several passes to choose."""
+    if len(weights) != len(wrong):
+        raise InputError(f"There are {len(weights):,} weights but {len(wrong):,} entries in wrong.")
+    weights, wrong = np.ascontiguousarray(weights, float), np.ascontiguousarray(wrong, bool)
+    return _scale(weights, wrong, if_wrong, if_right)
+
+
 def reweight(weights: NDArray, wrong: NDArray, vote: float) -> NDArray:
     """w ← w · exp(−α · y · h(x)), where y · h(x) is −1 on wrong rows; then rescale to sum 1."""
-    factors = np.array([math.exp(-vote), math.exp(vote)])
-    weights = weights * factors.take(wrong)
+    weights = scaled(weights, wrong, if_wrong=math.exp(vote), if_right=math.exp(-vote))
     return weights / weights.sum()
 
 

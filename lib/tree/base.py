@@ -41,9 +41,12 @@ def draw_seed(random_state: Any) -> int:
 class Classifier(ClassifierMixin, BaseEstimator):
     """scikit-learn's interface around `_fit` and `_proba`, which see classes rarest first."""
 
+    _is_one_tree = False
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_parameters()
         data = TrainingSet.of(X, y, sample_weight, self._categorical())
+        data.rows.for_one_tree = self._is_one_tree
         self._learn(data)
         if self.ignored_columns_:
             message = f"Left out as identifiers (text that rarely repeats): {self.ignored_columns_}"

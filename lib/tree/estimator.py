@@ -38,6 +38,7 @@ class DecisionTree(Classifier):
     """
 
     tree_: Tree
+    _is_one_tree = True
 
     def __init__(
         self,

@@ -628,7 +628,7 @@ def _partition(
 
 @helper
 def _keep(rows: NDArray, wanted: NDArray, kept: NDArray) -> None:
-    """Copy the wanted rows in order; `kept` needs one spare place."""
+    """Copy the wanted rows in order; `kept` is `rows` itself or has one spare place."""
     n_kept = np.uint64(0)
     for i in range(len(rows)):
         row = rows[i]
@@ -694,7 +694,8 @@ def grow(
 
     A column is counted if slots[column] is -1 (see `columns.Coded` and `columns.Sparse`);
     otherwise presorted[slots[column]] has its rows in order. Rows of weight 0 are absent.
-    `order_room` has space for a copy of `presorted` and one more row number per column.
+    `order_room` has space for a copy of `presorted` and one more row per column; if it is empty,
+    `presorted` itself is reordered.
     """
     n_columns, n_classes = X.shape[1], class_weights.shape[1]
     weights, rows = np.empty(len(X)), np.empty(len(X) + 1, np.uint32)
@@ -702,8 +703,10 @@ def grow(
     branches, order = np.empty((2, len(X) + len(levels)), np.uint8), presorted
     for row in range(len(X)):
         rows[row], branches[0, row] = row, weights[row] > 0
-    if max_depth > 1 or n_rows < len(X):
+    copies = len(order_room) > 0 and (max_depth > 1 or n_rows < len(X))
+    if copies:
         order = order_room[: len(presorted) * (n_rows + 1)].reshape((len(presorted), n_rows + 1))
+    if copies or n_rows < len(X):
         for slot in range(len(order)):
             _keep(presorted[slot], branches[0], order[slot])
         _keep(rows[:-1], branches[0], rows)

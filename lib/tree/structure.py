@@ -36,7 +36,8 @@ class Tree:
         room = 2 * min(n_rows, widest ** min(height, 32)) - 1
         nodes, gains = np.empty(room, kernels.NODE), np.empty(room)
         class_weights = np.empty((room, n_classes))
-        order = np.empty(len(presorted) * (n_rows + 1), np.uint32)  # NumPy asks for huge pages
+        n_copied = 0 if rows.for_one_tree else len(presorted)
+        order = np.empty(n_copied * (n_rows + 1), np.uint32)  # unlike numba, NumPy uses huge pages
         size, depth, mean_weight = kernels.grow(
             rows.matrix, rows.encoder.multiway, *coded, presorted, slots, *sparse,
             data.labels, data.weights, criterion, height, min(min_size, 2**62), data.copies,

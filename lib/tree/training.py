@@ -72,6 +72,7 @@ class Rows:
     ) -> None:
         self.matrix, self.has_missing = matrix, has_missing
         self.encoder, self.table = encoder, table
+        self.for_one_tree = False  # which may then reorder the sorted rows instead of a copy
         self._head: sorting.Head | None = None
         self._prepared: Prepared | None = None
         self._for_stumps: Prepared | None = None

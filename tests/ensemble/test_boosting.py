@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from lib import AdaBoostM1, DecisionStump, DecisionTree, InputError, RUSBoost, SMOTEBoost, score
 from lib.data.datasets import load
+from lib.ensemble.boosting import reweight
 
 
 def test_two_rounds_worked_by_hand():
@@ -15,6 +16,13 @@ def test_two_rounds_worked_by_hand():
     model = AdaBoostM1(n_estimators=2).fit(X, y)  # wrong on row 4, then on rows 2 and 3 or 0 and 1
     assert np.allclose(model.estimator_errors_, [1 / 5, 2 / 8])
     assert np.allclose(model.estimator_weights_, np.log([4, 3]) / 2)
+
+
+def test_reweighting_gives_the_wrong_rows_half_of_the_weight():
+    weights = reweight([1, 1, 1, 1, 1], pd.Series([0, 0, 0, 0, 1]), np.log(4) / 2)
+    assert np.allclose(weights, [1 / 8] * 4 + [1 / 2])
+    with pytest.raises(InputError, match="5 weights but 2"):
+        reweight(weights, [True, False], 1.0)
 
 
 @pytest.mark.parametrize("rounded", [False, True])  # rounding makes repeats, which are merged

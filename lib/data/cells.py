@@ -1,11 +1,12 @@
-"""What the reader's steps hand on: the settings, a file's rows and a table's cells."""
+"""What the reader's steps share.
+
+A file becomes rows (for each line, its cells joined by CUT), then cells (a frame of the text as
+written, indexed by line), then a table of typed columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-import pyarrow as pa
-from numpy.typing import NDArray
+from typing import Any
 
 from lib.errors import InputError, check_whole_number
 
@@ -40,13 +41,3 @@ class Reading:
         """How many of the column names that are known in advance stand in a row."""
         names = [*self.like["columns"], *([] if self.target is None else [self.target])]
         return len({str(name).casefold() for name in names} & {cell.casefold() for cell in row})
-
-
-class Rows(NamedTuple):
-    texts: list[str]  # cells joined by CUT
-    lines: Sequence[int]
-
-
-class Cells(NamedTuple):
-    columns: dict[str, pa.Array]  # text, as written
-    lines: NDArray

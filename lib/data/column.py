@@ -1,6 +1,7 @@
 """A column of cells, held as its distinct values so that each is examined once."""
 
 import string
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,34 +15,40 @@ from lib.errors import InputError
 
 # Case matters, and "None" is absent: "Na", "Nan" and "None" are real values.
 MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>"}
+PLAIN_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?|(?i:inf(?:inity)?))"
 _GENOTYPE = f"(?i)({'|'.join(2 * letter for letter in string.ascii_lowercase)})+"
 
 
-def matches(texts: pa.Array, pattern: str) -> NDArray:
-    return np.array(pc.match_substring_regex(texts, f"(?s)^(?:{pattern})$"))
+def matches(texts: Any, pattern: str) -> NDArray:
+    return np.array(pc.match_substring_regex(pa.array(texts), f"(?s)^(?:{pattern})$"))
 
 
-def all_match(texts: pa.Array, pattern: str) -> bool:
+def all_match(texts: Any, pattern: str) -> bool:
     if len(texts) > 1000 and not matches(texts[:100], pattern).all():  # Most fail early.
         return False
     return bool(matches(texts, pattern).all())
 
 
 class Column:
-    def __init__(self, name: str, cells: pa.Array, lines: NDArray, reading: Reading) -> None:
-        self.name, self.lines, self.reading = name, lines, reading
+    def __init__(self, name: str, cells: pd.Series, reading: Reading) -> None:
+        self.name, self.lines, self.reading = name, cells.index, reading
         self.like = reading.like["columns"].get(name, {})
         self.is_verbatim = name in reading.text_columns
-        encoded = cells.dictionary_encode()
-        self.codes = encoded.indices.to_numpy()  # -1 once a cell is known to be missing
-        self.values = pc.utf8_trim_whitespace(encoded.dictionary)
-        if self.holds("'"):
+        self.values = pa.array(cells)
+        self.codes = np.arange(len(cells))  # each row's value; -1 once it is known to be missing
+        # Measurements hardly repeat, and finding the few that do would take longer than the rest.
+        if matches(self.values[:10_000].unique(), PLAIN_NUMBER).sum() < 9_000:
+            pooled = self.values.dictionary_encode()
+            self.values, self.codes = pooled.dictionary, pooled.indices.to_numpy()
+        self.values = pc.utf8_trim_whitespace(self.values)
+        if pc.starts_with(self.values, "'").true_count:
             self.values = pc.replace_substring_regex(self.values, r"^'\s*(.*?)\s*'$", r"\1")
         self.forget(self.among(MISSING - {"NA"}))
         if (is_na := self.among({"NA"})).any() and not self._means_na():
             self.forget(is_na)
             if self.matches(r"\pL.*").any():  # Among categories, it may be North America.
                 self.note("Read NA in {} as missing (`text_columns` keeps it).")
+        self.is_plain = all_match(self.values, PLAIN_NUMBER)
 
     def _means_na(self) -> bool:
         if "levels" in self.like:
@@ -52,7 +59,7 @@ class Column:
         return matches(self.values, pattern)
 
     def holds(self, sign: str) -> bool:
-        return bool(pc.any(pc.match_substring(self.values, sign)).as_py())
+        return pc.match_substring(self.values, sign).true_count > 0
 
     def among(self, words: set[str]) -> NDArray:
         return np.array(pc.is_in(self.values, pa.array(words, self.values.type)))
@@ -80,18 +87,22 @@ class Column:
     def error(self, which: NDArray, problem: str) -> InputError:
         return InputError(f"column {self.name!r} has {self.first(which)}, {problem}")
 
-    def as_text(self) -> pd.Series:
-        values = self.values
-        if "levels" in self.like:
-            values = pa.array(respell(values.to_pylist(), self.like["levels"]), values.type)
-        elif not self.is_verbatim:
-            keys = pc.if_else(self.matches(_GENOTYPE), values, pc.utf8_lower(values))
-            groups = keys.dictionary_encode().indices.to_numpy()
-            unpadded = values.dictionary_encode().indices.to_numpy()
-            counts = np.bincount(unpadded[self.codes[self.codes >= 0]])[unpadded]
-            commonest_first = np.argsort(-counts, kind="stable")
-            _, leaders = np.unique(groups[commonest_first], return_index=True)
-            values = values.take(commonest_first[leaders][groups])
-            if folded := len(values) - len(leaders):
-                self.note(f"Folded {folded} spelling(s) in {{}} that differ in case or padding.")
-        return values.take(pa.array(self.codes, mask=self.codes < 0)).to_pandas()
+
+def as_text(column: Column) -> pd.Series:
+    values, levels = column.values, column.like.get("levels")
+    if levels is not None:
+        values = pa.array(respell(values.to_pylist(), levels), values.type)
+    elif not column.is_verbatim:
+        values = _in_commonest_spelling(column)
+    return values.take(pa.array(column.codes, mask=column.codes < 0)).to_pandas()
+
+
+def _in_commonest_spelling(column: Column) -> pa.Array:
+    cells = column.values.take(column.codes[column.codes >= 0])
+    spellings, counts = cells.value_counts().flatten()
+    spellings = spellings.take(pc.array_sort_indices(counts, "descending"))
+    keys = pc.if_else(matches(spellings, _GENOTYPE), spellings, pc.utf8_lower(spellings))
+    if n_folded := len(keys) - len(keys.unique()):
+        column.note(f"Folded {n_folded} spelling(s) in {{}} that differ in letter case.")
+    commonest = spellings.take(pc.index_in(keys, keys))  # the first with the same key
+    return commonest.take(pc.index_in(column.values, spellings))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from lib.data.cells import CUT, SAMPLE_ROWS, Reading, Rows
+from lib.data.cells import CUT, SAMPLE_ROWS, Reading
 from lib.data.numbers import NUMBER
 from lib.errors import InputError
 
@@ -14,7 +14,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s*('[^']*'|"[^"]*"|[^\s{]+)\s*(\{|string)?""", re.I)
 
 
-def text_rows(lines: list[str], reading: Reading) -> Rows:
+def text_rows(lines: list[str], reading: Reading) -> list[str]:
     if any(line.lstrip().lower().startswith("@relation") for line in lines[: 10 * SAMPLE_ROWS]):
         return _arff_rows(lines, reading)
     if declared := re.match(r'"?sep=([\t -~])', lines[0], re.IGNORECASE):
@@ -28,7 +28,7 @@ def text_rows(lines: list[str], reading: Reading) -> Rows:
     return _cut(lines, separator)
 
 
-def _arff_rows(lines: list[str], reading: Reading) -> Rows:
+def _arff_rows(lines: list[str], reading: Reading) -> list[str]:
     """The attributes' names become a header on the line of @data."""
     start = next((at for at, line in enumerate(lines) if line.strip().lower() == "@data"), 0)
     attributes = [match for line in lines[:start] if (match := _ATTRIBUTE.match(line))]
@@ -66,29 +66,26 @@ def _find_separator(lines: list[str]) -> str:
     return best if agreeing_lines(best) else ","
 
 
-def _cut(lines: list[str], separator: str, quote: str = '"', **dialect: Any) -> Rows:
-    """Takes the lines out of their list one by one, so that the file is never held twice."""
-    padding = " " if separator == "\t" else " \t"
+def _cut(lines: list[str], separator: str, quote: str = '"', **dialect: Any) -> list[str]:
+    """In place, so that the file is never held twice. A row's further lines are left blank."""
+    is_spaced, padding = separator == " ", " " if separator == "\t" else " \t"
     after_quote = re.compile(rf"{quote}[{padding}]+(?={re.escape(separator)}|$)")
-    if separator == " ":
+    if is_spaced:
         lines[:] = [line.replace("\t", " ").strip() for line in lines]
     dialect |= {"delimiter": separator, "quotechar": quote, "skipinitialspace": True}
-    texts, numbers, start = [], [], 0
-    while start < len(lines):
-        text, span = lines[start], 1
-        if quote in text:  # A quoted cell may hold separators and run over several lines.
-            rest = (after_quote.sub(quote, lines[at]) + "\n" for at in range(start, len(lines)))
-            reader = csv.reader(rest, strict=True, **dialect)
-            try:
-                text, span = CUT.join(next(reader)), reader.line_num
-            except csv.Error:
-                raise InputError(
-                    f"line {start + 1} opens a quote that does not close at the end of its cell. "
-                    "Correct the quotes, or save the file again if it was cut off."
-                ) from None
-        else:
-            text = CUT.join(text.split()) if separator == " " else text.replace(separator, CUT)
-        texts.append(text)
-        numbers.append(start + 1)
-        lines[start], start = "", start + span
-    return Rows(texts, numbers)
+    for start, line in enumerate(lines):
+        if quote not in line:
+            lines[start] = CUT.join(line.split()) if is_spaced else line.replace(separator, CUT)
+            continue
+        # A quoted cell may hold separators and run over several lines.
+        rest = (after_quote.sub(quote, lines[at]) + "\n" for at in range(start, len(lines)))
+        reader = csv.reader(rest, strict=True, **dialect)
+        try:
+            lines[start] = CUT.join(next(reader))
+        except csv.Error:
+            raise InputError(
+                f"line {start + 1} opens a quote that does not close at the end of its cell. "
+                "Correct the quotes, or save the file again if it was cut off."
+            ) from None
+        lines[start + 1 : start + reader.line_num] = [""] * (reader.line_num - 1)
+    return lines

@@ -7,10 +7,12 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from charset_normalizer import from_bytes
+from pandas.arrays import ArrowExtensionArray
 
-from lib.data.cells import Cells, Reading
+from lib.data.cells import Reading
 from lib.data.delimited import text_rows
 from lib.data.layout import find_table
 from lib.errors import InputError
@@ -20,7 +22,7 @@ MAX_XLSX_BYTES = 100_000_000
 _DAMAGED = (EOFError, RuntimeError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, UnicodeError)
 
 
-def read_cells(path: Path, reading: Reading) -> Cells:
+def read_cells(path: Path, reading: Reading) -> pd.DataFrame:
     if path.is_dir():
         raise InputError("it is a folder. Name a file in it.")
     try:
@@ -77,7 +79,7 @@ def _as_lines(data: bytes, reading: Reading) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def _parquet_cells(data: bytes, reading: Reading) -> Cells:
+def _parquet_cells(data: bytes, reading: Reading) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(pa.BufferReader(data))
@@ -92,5 +94,5 @@ def _parquet_cells(data: bytes, reading: Reading) -> Cells:
             reading.text_columns = [*reading.text_columns, name]
         if pa.types.is_nested(column.type):
             column = pa.chunked_array([map(str, column.to_pylist())])
-        columns[name] = column.cast(pa.large_string()).fill_null("").combine_chunks()
-    return Cells(columns, np.arange(1, table.num_rows + 1))
+        columns[name] = ArrowExtensionArray(column.cast(pa.large_string()).fill_null(""))
+    return pd.DataFrame(columns, np.arange(1, table.num_rows + 1))

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from pandas.arrays import ArrowExtensionArray
 
-from lib.data.cells import CUT, SAMPLE_ROWS, Cells, Reading, Rows
-from lib.data.column import MISSING, matches
+from lib.data.cells import CUT, SAMPLE_ROWS, Reading
+from lib.data.column import MISSING, all_match, matches
 from lib.data.dates import DATE
 from lib.data.numbers import NUMBER
 from lib.errors import InputError
@@ -19,51 +22,54 @@ _is_measure = re.compile(f"{NUMBER}|{DATE}").fullmatch
 _is_summary = re.compile(r"(?i)((grand )?totals?|sum|average|avg|mean):?").fullmatch
 
 
-def find_table(rows: Rows, reading: Reading) -> Cells:
-    texts, lines = pa.array(rows.texts, pa.large_string()), np.array(rows.lines)
-    rows.texts.clear()  # Arrow holds them in a fraction of the memory.
-    widths, note = pc.count_substring(texts, CUT).to_numpy() + 1, reading.notes.append
-    places, width = _filled_rows(texts, lines, widths, reading)
-    sample = [_cells_of(texts[place]) for place in places[:SAMPLE_ROWS]]
+def find_table(rows: list[str], reading: Reading) -> pd.DataFrame:
+    """The cells under their names, by line. `rows` is emptied: Arrow needs far less memory."""
+    texts = pa.array(["", *rows], pa.large_string())  # so that a row's place is its line number
+    rows.clear()
+    by_line, note = pc.split_pattern(texts, CUT), reading.notes.append
+    widths = by_line.value_lengths().to_numpy()
+    lines, width = _filled_lines(texts, widths, reading)
+    sample = [_bare(row) for row in by_line.take(lines[:SAMPLE_ROWS]).to_pylist()]
     start, has_header = _settle_start(sample, width, reading)
     if start:
-        note(f"Skipped {start} title row(s) above line {lines[places[start]]}.")
+        note(f"Skipped {start} title row(s) above line {lines[start]}.")
     if not has_header:
         note("Found no header row (`header`), so the columns are named column_1, column_2, ...")
     header, sample = sample[start] if has_header else [], sample[start + has_header :]
-    model, body = "the table", places[start + has_header :]
+    model, body = "the table", lines[start + has_header :]
     if not len(body):
         raise InputError("it has a header but no data rows.")
     if len(header) == width - 1 and _has_row_names(sample, reading.separator):
         header = ["", *header]
     # Separators may trail the header alone, or every row but the header.
     if has_header and (any(header[width:]) or any(any(row[len(header) :]) for row in sample)):
-        width, model = len(header), f"the header on line {lines[places[start]]}"
+        width, model = len(header), f"the header on line {lines[start]}"
     if len(ragged := body[widths[body] != width]):
         raise InputError(
-            f"line {lines[ragged[0]]} has {widths[ragged[0]]} cell(s) where {model} has {width}. "
+            f"line {ragged[0]} has {widths[ragged[0]]} cell(s) where {model} has {width}. "
             "Complete or remove that line, and put quotes around any cell that holds the separator."
         )
-    while len(body) > 1 and _closes_table(texts, body, reading):
-        note(f"Left out the total or average on line {lines[body[-1]]}.")
-        body = body[:-1]
 
-    cells = pc.split_pattern(texts.take(body), CUT).flatten()
-    columns = [cells.take(np.arange(place, len(cells), width)) for place in range(width)]
+    firsts = by_line.offsets.to_numpy()[body]
+    columns = {at: ArrowExtensionArray(by_line.values.take(firsts + at)) for at in range(width)}
+    cells = pd.DataFrame(columns, body)
+    while len(cells) > 1 and _ends_in_summary(cells, reading):
+        note(f"Left out the total or average on line {cells.index[-1]}.")
+        cells = cells.iloc[:-1]
     header = [" ".join(name.split()) for name in header] + [""] * width
-    used = [at for at in range(width) if header[at] or not matches(columns[at], r"\s*").all()]
+    used = [at for at in cells if header[at] or not all_match(cells[at], r"\s*")]
     if len(used) < width:
         note(f"Left out {width - len(used)} empty column(s) with no name.")
     names = unique_names([header[at] for at in used], reading.notes if has_header else [])
-    return Cells({name: columns[at] for name, at in zip(names, used, strict=True)}, lines[body])
+    return cells[used].set_axis(names, axis="columns")
 
 
-def _filled_rows(texts: pa.Array, lines: NDArray, widths: NDArray, reading: Reading) -> tuple:
-    """The places of the rows that are neither blank nor comments, and their usual width."""
+def _filled_lines(texts: pa.Array, widths: NDArray, reading: Reading) -> tuple[NDArray, int]:
+    """The lines that are neither blank nor comments, and their usual width."""
     kept, remarks = ~matches(texts, r'[\s\x00"\xa0]*'), matches(texts, r"#(\D.*)?")
     if type(reading.header) is int:
-        kept &= lines >= reading.header
-        if not kept[lines == reading.header].any():
+        kept[: reading.header] = False
+        if reading.header >= len(kept) or not kept[reading.header]:
             raise InputError(f"`header` names line {reading.header}, where no row starts.")
     if not kept.any():
         raise InputError("it is empty.")
@@ -76,9 +82,8 @@ def _filled_rows(texts: pa.Array, lines: NDArray, widths: NDArray, reading: Read
     return np.flatnonzero(kept & ~remarks), width
 
 
-def _cells_of(text: pa.Scalar) -> list[str]:
-    cells = map(str.strip, text.as_py().split(CUT))
-    return [cell[1:-1] if cell[:1] == cell[-1:] == "'" else cell for cell in cells]
+def _bare(row: Iterable[str]) -> list[str]:
+    return [cell[1:-1] if cell[:1] == cell[-1:] == "'" else cell for cell in map(str.strip, row)]
 
 
 def _has_row_names(rows: list[list[str]], separator: str) -> bool:
@@ -89,14 +94,13 @@ def _has_row_names(rows: list[list[str]], separator: str) -> bool:
     return (counts_up or is_distinct) and any(row[-1] for row in rows)
 
 
-def _closes_table(texts: pa.Array, body: NDArray, reading: Reading) -> bool:
+def _ends_in_summary(cells: pd.DataFrame, reading: Reading) -> bool:
     """Whether the last row starts with a word like Total that is no value of its column."""
-    place, word = next(((at, c) for at, c in enumerate(_cells_of(texts[body[-1]])) if c), (0, ""))
+    place, word = next(((at, c) for at, c in enumerate(_bare(cells.iloc[-1])) if c), (0, ""))
     levels = (level for c in reading.like["columns"].values() for level in c.get("levels", ()))
     if not _is_summary(word) or word.casefold() in map(str.casefold, levels):
         return False
-    above = pc.list_element(pc.split_pattern(texts.take(body[:-1]), CUT), place)
-    return not matches(above, rf"(?i)\s*{word}\s*").any()
+    return not matches(cells.iloc[:-1, place], rf"(?i)\s*{word}\s*").any()
 
 
 def _settle_start(rows: list[list[str]], width: int, reading: Reading) -> tuple[int, bool]:

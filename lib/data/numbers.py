@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lib.data.column import Column, all_match
+from lib.data.cells import Reading
+from lib.data.column import PLAIN_NUMBER, Column, all_match
 
 LARGEST_EXACT_INTEGER = 2**53
 _CURRENCY = r"(?:US|[RAC])?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF"
 _SPACES = " \u00a0\u2009\u202f"
 _EXPONENT, _INFINITY = r"(?:[eE][-+]?\d{1,3})?", "[-+]?(?i:inf(?:inity)?)"
-_PLAIN = rf"[-+]?(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_INFINITY}"
 
 
 def _written(digits: str) -> str:
@@ -35,11 +35,23 @@ def are_codes(numbers: pa.Array) -> bool:
     return largest >= LARGEST_EXACT_INTEGER or not all_match(numbers, r"0|[1-9]\d*")
 
 
-def proven_mark(column: Column) -> str:
+def decimal_marks(columns: list[Column], reading: Reading) -> dict[Column, str]:
+    """Each column's own decimal mark, or where it shows none, that of the file."""
+    proven = {column: _proven_mark(column) for column in columns}
+    in_file = set(proven.values()) - {""}
+    agreed = min(in_file) if len(in_file) == 1 else None
+    if agreed and reading.separator:
+        reading.found["decimal"] = agreed
+    if "," in in_file:
+        reading.notes.append("Read commas in numbers as decimal commas.")
+    usual = reading.decimal or agreed or reading.like.get("decimal")
+    return {column: mark or _likely_mark(column, usual) for column, mark in proven.items()}
+
+
+def _proven_mark(column: Column) -> str:
     """The decimal mark without which some value, such as 0.5 or 1,25, is no number; or ""."""
-    if not (column.holds(".") or column.holds(",")):
-        return ""
-    point, comma = all_match(column.values, _POINT), all_match(column.values, _COMMA)
+    point = column.is_plain or all_match(column.values, _POINT)
+    comma = all_match(column.values, _COMMA)
     if not point and not comma:
         other = column.first(~column.matches(_COMMA))
         advice = "Use one decimal mark throughout, or name the column in `text_columns`."
@@ -47,13 +59,11 @@ def proven_mark(column: Column) -> str:
     return "" if point and comma else "." if point else ","
 
 
-def likely_mark(column: Column, file_marks: set[str]) -> str:
+def _likely_mark(column: Column, mark: str | None) -> str:
     """The decimal mark of a column whose values, like 1.234, read with either."""
     reading, has_point = column.reading, column.holds(".")
     if not (has_point or column.holds(",")) or (has_point and not reading.separator):
         return "."
-    mark = reading.decimal or (min(file_marks) if len(file_marks) == 1 else None)
-    mark = mark or reading.like.get("decimal")
     if not mark and not (has_point and reading.separator == ","):
         problem = 'which is ambiguous. Set `decimal` to "." or ",", whichever sets off decimals.'
         raise column.error(column.matches(".*[.,].*"), problem)
@@ -63,9 +73,9 @@ def likely_mark(column: Column, file_marks: set[str]) -> str:
 
 def as_numbers(column: Column, mark: str) -> NDArray:
     texts, signs = column.values, np.ones(1)
-    if mark == "," or not all_match(texts, _PLAIN):
+    if mark == "," or not column.is_plain:
         _check_units(column)
-        if not all_match(texts, _PLAIN.replace(r"\.", re.escape(mark))):
+        if not all_match(texts, PLAIN_NUMBER.replace(r"\.", re.escape(mark))):
             column.note("Read {} as numbers without currency, percent or thousands signs.")
         signs = np.where(column.matches(r"\D*[-−(].*|.*-"), -1, 1)
         dropped = dict.fromkeys([*_SPACES, "'", "’", "CHF", "," if mark == "." else "."], "")

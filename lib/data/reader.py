@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 import pyarrow.compute as pc
 
-from lib.data.cells import UNCALCULATED, Cells, Reading
-from lib.data.column import Column
+from lib.data.cells import UNCALCULATED, Reading
+from lib.data.column import Column, as_text
 from lib.data.dates import DATE, TIME, as_dates, as_times
 from lib.data.formats import read_cells
-from lib.data.numbers import NUMBER, are_codes, as_numbers, likely_mark, proven_mark
+from lib.data.numbers import NUMBER, are_codes, as_numbers, decimal_marks
 from lib.data.spelling import match_name, respell
 from lib.errors import InputError
 
@@ -46,11 +46,12 @@ def read_table(
     reading = Reading(sheet, header, decimal, day_first, target, like, _as_list(text_columns))
     with naming(path) as file:
         cells = read_cells(file, reading)
-        names = list(cells.columns)
-        reading.text_columns = [match_name(n, names, "a column") for n in reading.text_columns]
-        for name in _as_list(drop_columns):
-            cells.columns.pop(match_name(name, names, "a column"), None)
-        return typed_table(cells, reading)
+        reading.text_columns = _named(cells, reading.text_columns)
+        return typed_table(cells.drop(columns=_named(cells, _as_list(drop_columns))), reading)
+
+
+def _named(cells: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    return [match_name(name, cells.columns.tolist(), "a column") for name in names]
 
 
 def _as_list(names: Sequence[str] | None) -> list[str]:
@@ -80,21 +81,16 @@ def describe(table: pd.DataFrame, found: dict[str, Any] | None = None) -> dict[s
     return (found or table.attrs.get("found", {})) | {"columns": columns}
 
 
-def typed_table(cells: Cells, reading: Reading) -> pd.DataFrame:
+def typed_table(cells: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     names = respell(cells.columns, reading.like["columns"])
     columns = [
-        Column(name if names.count(name) == 1 else written, values, cells.lines, reading)
-        for name, (written, values) in zip(names, cells.columns.items(), strict=True)
+        Column(name if names.count(name) == 1 else written, cells[written], reading)
+        for name, written in zip(names, cells.columns, strict=True)
     ]
     kinds = {column: _settle_kind(column) for column in columns}
-    marks = {column: proven_mark(column) for column in columns if kinds[column] == "number"}
-    proven = set(marks.values()) - {""}
-    if len(proven) == 1 and reading.separator:
-        reading.found["decimal"] = min(proven)
-    if "," in proven:
-        reading.notes.append("Read commas in numbers as decimal commas.")
-    convert: dict[str, Any] = {"text": Column.as_text, "date": as_dates, "time": as_times}
-    convert["number"] = lambda c: as_numbers(c, marks[c] or likely_mark(c, proven))
+    marks = decimal_marks([column for column in columns if kinds[column] == "number"], reading)
+    convert: dict[str, Any] = {"text": as_text, "date": as_dates, "time": as_times}
+    convert["number"] = lambda column: as_numbers(column, marks[column])
     table = pd.DataFrame({column.name: convert[kinds[column]](column) for column in columns})
     table.attrs = {"notes": reading.notes, "found": reading.found}
     return table
@@ -108,9 +104,11 @@ def _settle_kind(column: Column) -> str:
     known = column.like.get("kind")
     if column.is_verbatim or known in ("text", "empty"):
         return "text" if len(column.values) or known == "text" else "number"
+    if column.is_plain and known in (None, "number"):
+        return "text" if not known and are_codes(column.values) else "number"
     for kind in [known] if known else _PATTERNS:
         fits = column.matches(_PATTERNS[kind])
-        if known or fits.any() or not len(fits):
+        if known or fits.any():
             break
     else:
         return "text"
@@ -128,7 +126,8 @@ def _settle_kind(column: Column) -> str:
     n_strays, n_cells = column.count(strays), column.count(~gaps)
     if n_strays < n_cells / 2:
         is_few_valued = len(fits) <= min(_FEW_VALUES, n_cells / 2)
-        is_slip = n_strays <= max(1, n_cells / 20) or (strays.sum() <= 3 and fits.sum() > 10)
+        n_words = len(pc.filter(column.values, strays).unique())
+        is_slip = n_strays <= max(1, n_cells / 20) or (n_words <= 3 and fits.sum() > 10)
         if is_slip and not is_few_valued and kind != "time":
             raise column.error(strays, f"among {kind}s. {_ADVICE}")
         column.note(f"Read {{}} as text: it mixes {kind}s and words.")

@@ -8,7 +8,7 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import range_boundaries
 
-from lib.data.cells import CUT, SAMPLE_ROWS, UNCALCULATED, Reading, Rows
+from lib.data.cells import CUT, SAMPLE_ROWS, UNCALCULATED, Reading
 from lib.data.spelling import match_name
 from lib.errors import InputError
 
@@ -19,7 +19,7 @@ _UNCALCULATED = re.compile(
 )
 
 
-def sheet_rows(data: bytes, reading: Reading) -> Rows:
+def sheet_rows(data: bytes, reading: Reading) -> list[str]:
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -43,7 +43,7 @@ def sheet_rows(data: bytes, reading: Reading) -> Rows:
         left, top, _, bottom = range_boundaries(area.decode())
         for row in rows[top:bottom] if left <= width else []:
             row[left - 1] = rows[top - 1][left - 1]
-    return Rows([CUT.join(row) for row in rows], range(1, len(rows) + 1))
+    return [CUT.join(row) for row in rows]
 
 
 def _choose(sheets: dict[str, list[list[str]]], reading: Reading) -> str:

@@ -176,7 +176,15 @@ def test_ragged_or_cut_files_name_the_line(read, text, message):
 def test_spellings_fold_to_the_commonest(read_column):
     column = read_column(["Yes", "yes", "yes ", "YES", "no"])
     assert column.tolist() == ["yes"] * 4 + ["no"]
-    assert "Folded 3 spelling(s) in 'x'" in notes(column)
+    assert "Folded 2 spelling(s) in 'x'" in notes(column)
+
+
+@pytest.mark.parametrize("odd", ["?", "-", "$5"])
+def test_a_long_column_of_measurements_reads_like_a_short_one(read_column, odd):
+    values = (np.arange(9_500) / 8).tolist()
+    column = read_column([*map(str, values), odd, " 0.5 ", odd])
+    expected = 5 if odd == "$5" else np.nan
+    np.testing.assert_array_equal(column, [*values, expected, 0.5, expected])
 
 
 def test_missing_category_is_noted(read_column):

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from dataclasses import InitVar, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 import lib
-from lib.data.datasets import Dataset
-from lib.decision.profile import profile_of
 from lib.errors import InputError
 
 VERSION = 1
@@ -36,16 +34,11 @@ class Decision:
     positive: Any  # the model's label for the class to find
     threshold: float  # on the calibrated probability
     calibration: tuple[float, float]  # slope and intercept on the log-odds
-    data: InitVar[Dataset | None]  # the training rows, of which only a summary is kept
     target: str
     positive_labels: list  # the file's own labels that count as `positive`
     promised: dict[str, Any]  # each a number, or [value, low, high]
-    reading: dict[str, Any] = field(default_factory=dict)
-    profile: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self, data: Dataset | None) -> None:
-        if data is not None:
-            self.reading, self.profile = data.reading, profile_of(data.X)
+    reading: dict[str, Any]  # the training table's, for `read_table(like=...)`
+    profile: dict[str, Any]  # a summary of the training columns, by `profile_of`
 
     def probability(self, X: pd.DataFrame) -> NDArray:
         scores = self.model.predict_proba(X)[:, list(self.model.classes_).index(self.positive)]
@@ -68,7 +61,7 @@ class Decision:
             if facts.pop("model") != _digest(model):
                 raise InputError(f"{folder / MODEL} is cut off or from another run. Copy it again.")
             facts["threshold"] = float(facts["threshold"])
-            return cls(lib.load_model(io.BytesIO(model)), data=None, **facts)
+            return cls(lib.load_model(io.BytesIO(model)), **facts)
         except InputError:
             raise
         except OSError as error:

@@ -3,43 +3,37 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, roc_auc_score
 from tqdm import tqdm
 
-from lib.data.cells import Cells, Reading
+from lib.data.cells import Reading
 from lib.data.formats import read_cells
 from lib.data.layout import unique_names
 from lib.data.reader import naming, typed_table
 from lib.data.spelling import respell
 from lib.decision.profile import differences, scores_without
 from lib.decision.saved import Decision
-from lib.decision.writing import write_text, write_workbook
+from lib.decision.writing import check_destination, write_table
 from lib.errors import InputError
 
 _BATCH = 50_000
 # Past so many flagged rows times columns, only the columns that matter most are tried.
 _MOST_TRIALS, _FEWEST_TRIED = 1_500_000, 5
-_SHEET_ROWS = 1_048_575
 
 
 def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: Any) -> None:
     """Write the rows of `path` to `out` with their scores. The settings are `read_table`'s."""
     out = Path(out).expanduser()
-    if out.suffix.lower() not in (".csv", ".tsv", ".xlsx") or not out.parent.is_dir():
-        raise InputError("--out must name a .csv, .tsv or .xlsx file in a folder that exists.")
-    _refuse_to_replace(out)
+    check_destination(out)
     decision = Decision.load(folder)
     cells, table, reading = _read(decision, path, settings)
-    if out.suffix.lower() == ".xlsx" and len(table) > _SHEET_ROWS:
-        raise InputError(f"A sheet holds at most {_SHEET_ROWS:,} rows. Write a .csv file.")
+    check_destination(out, len(cells))
     X = table[list(decision.profile)]
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # `differences` says it.
         probability = _in_batches(lambda r: decision.probability(X[r]), len(X), _BATCH, "Scoring")
@@ -47,7 +41,10 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
         reasons = np.full(len(X), "", dtype=object)
         if flagged.any():
             reasons[flagged] = _reasons(decision, X[flagged], probability[flagged])
-    _write(out, cells, reading, probability, [np.where(flagged, "1", "0"), reasons])
+    scores = {"probability": probability, "flagged": flagged.astype(int), "raised_by": reasons}
+    scored = pd.concat([cells, pd.DataFrame(scores, cells.index)], axis="columns")
+    scored.columns = unique_names(scored.columns.tolist(), reading.notes)
+    write_table(scored, out, reading)
     print(*reading.notes, f"Wrote {len(X):,} row(s) to {out}.", sep="\n")
     print(f"A row is flagged from a probability of {decision.threshold:.3g}.\n")
     print(_beside_promise(decision, table.get(decision.target), probability, flagged))
@@ -56,12 +53,9 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
         print("promise may not hold.", *(f"  {n}: {found[n]}" for n in list(found)[:10]), sep="\n")
 
 
-def _refuse_to_replace(out: Path) -> None:
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists, and predict replaces no file. Name another, or delete it.")
-
-
-def _read(decision: Decision, path: Any, settings: dict) -> tuple[Cells, pd.DataFrame, Reading]:
+def _read(
+    decision: Decision, path: str | Path, settings: dict
+) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
     """All cells as written, and the model's columns and the label typed as in training."""
     labels = sorted({str(label) for label in [*decision.positive_labels, *decision.model.classes_]})
     known = decision.reading["columns"] | {decision.target: {"kind": "text", "levels": labels}}
@@ -69,10 +63,10 @@ def _read(decision: Decision, path: Any, settings: dict) -> tuple[Cells, pd.Data
     with naming(path) as file:
         cells = read_cells(file, reading)
         written = dict(zip(known, respell(known, cells.columns), strict=True))
-        needed = {name: cells.columns[own] for name, own in written.items() if own in cells.columns}
+        needed = pd.DataFrame({name: cells[own] for name, own in written.items() if own in cells})
         if absent := [repr(name) for name in decision.profile if name not in needed]:
             raise InputError(f"it lacks {', '.join(absent[:10])}, which the model needs.")
-        return cells, typed_table(Cells(needed, cells.lines), reading), reading
+        return cells, typed_table(needed, reading), reading
 
 
 def _in_batches(work: Callable[[slice], NDArray], n_rows: int, size: int, task: str) -> NDArray:
@@ -100,27 +94,6 @@ def _reasons(decision: Decision, X: pd.DataFrame, probability: NDArray) -> list[
     counts = (effects >= np.maximum(effects[:, :1] / 10, 1e-9)).sum(axis=1)
     ranked = np.array(names)[strongest].tolist()
     return [", ".join(row[:count]) for row, count in zip(ranked, counts, strict=True)]
-
-
-def _write(out: Path, cells: Cells, reading: Reading, probability: NDArray, others: list) -> None:
-    suffix, scores = out.suffix.lower(), [f"{value:.6f}" for value in probability.tolist()]
-    separator = "\t" if suffix == ".tsv" else ";" if reading.separator == ";" else ","
-    if suffix != ".xlsx" and separator != "," and reading.found["decimal"] == ",":
-        scores = [score.replace(".", ",") for score in scores]
-    names = unique_names([*cells.columns, "probability", "flagged", "raised_by"], reading.notes)
-    table = pa.table([*cells.columns.values(), scores, *others], names)
-    try:
-        with TemporaryDirectory(dir=out.parent) as scratch:  # No half-written file is left.
-            draft = Path(scratch, out.name)
-            if suffix == ".xlsx":
-                texts = [n for n, c in reading.like["columns"].items() if c["kind"] == "text"]
-                write_workbook(draft, table, texts)
-            else:
-                write_text(draft, table, separator)
-            _refuse_to_replace(out)
-            draft.rename(out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}.") from None
 
 
 def _beside_promise(decision: Decision, labels: Any, probability: NDArray, flagged: NDArray) -> str:

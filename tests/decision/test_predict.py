@@ -28,7 +28,8 @@ def decision(tmp_path_factory):
     path.write_text("\n".join(["amount,zip,day,fraud", *rows]))
     data = load("", path, "fraud")
     model = DecisionTree().fit(data.X, data.y)
-    return Decision(model, "True", 0.5, (1.0, 0.0), data, "fraud", ["True"], PROMISED)
+    summary = data.reading, profile_of(data.X)
+    return Decision(model, "True", 0.5, (1.0, 0.0), "fraud", ["True"], PROMISED, *summary)
 
 
 @pytest.fixture
@@ -118,7 +119,7 @@ def test_calibration_acts_on_the_log_odds():
         def predict_proba(self, X):
             return np.array([[0.8, 0.2]])
 
-    squared = Decision(Fifth(), "True", 0.5, (2, np.log(4)), None, "fraud", ["True"], {})
+    squared = Decision(Fifth(), "True", 0.5, (2, np.log(4)), "fraud", ["True"], {}, {}, {})
     assert squared.probability(None) == pytest.approx([0.2])  # odds of 4 × (1/4)²
 
 

@@ -1,6 +1,6 @@
 """Fit every model on every split, and keep what each predicted for the test rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
-from lib.core.classifier import most_probable
 from lib.core.encoding import Table, as_table, take_rows
 from lib.core.labels import Classes, as_labels, number_labels
-from lib.core.members import is_ours, probabilities
 from lib.errors import InputError
+from lib.evaluation.fold import Side
 from lib.evaluation.metrics import class_number, score_numbers, threshold_counts
 from lib.evaluation.runs import Runs
 from lib.evaluation.splits import Split
@@ -126,33 +124,58 @@ def evaluate(
     on_training: bool = False,
     n_jobs: int | None = None,
     ensemble: Any = None,
+    preparation: Any = None,
+    variants: Callable[[Any, Any], dict] | None = None,
 ) -> Experiment:
     """Fit a fresh copy of each model on each split's training rows, and predict its test rows.
 
     `models` maps a name, or a tuple with a value for each of `keys`, to an unfitted classifier.
     `positive` is fixed once, by default as the rarest class of the whole table. `facts` reads
     extra columns off each fitted model. A whole-number `random_state` is raised by one for each
-    split, so that the runs do not share their random draws. `ensemble` names a model whose
-    `estimators_` learn from all its rows; a model that is among them is not fitted again.
+    split, so that the runs do not share their random draws.
+
+    Three arguments save work. `ensemble` names a model whose `estimators_` learn from all its
+    rows; a model that is among them is not fitted again. `preparation` is a transformer that
+    precedes every model, fitted on each split's training rows. `variants(name, fitted)` gives the
+    models, by key, that are scored in place of a fitted one, such as its first members.
     """
-    table, splits = as_table(X), list(splits)
+    table = as_table(X)
     labels, classes = number_labels(as_labels(y, len(table)))
     positive = class_number(classes, positive)
-    others = [key for key in models if key != ensemble]
-    batches = [[key] for key in models] if ensemble is None else [[ensemble, *others]]
-    shared = table, labels, classes, facts, on_training
-    tasks = [
-        ({key: seeded_for_run(models[key], run) for key in batch}, split, *shared)
-        for batch in batches
-        for run, split in enumerate(splits)
-    ]
-    results = run_all(_fit_and_predict, tasks, n_jobs)
+
+    def run_split(number: int, split: Split, table: Table, labels: NDArray) -> dict[Any, list]:
+        train, test = (Side(take_rows(table, rows), labels[rows], classes) for rows in split)
+        if preparation is not None:
+            steps = clone(preparation)
+            train.X = steps.fit_transform(train.X, classes.by_rarity[train.truth])
+            test.X = steps.transform(test.X)
+        sides, results = [test, train] if on_training else [test], {}
+        for name, fitted in _fit_each(models, train, number, ensemble):
+            for key, model in (variants(name, fitted) if variants else {name: fitted}).items():
+                about = len(train.truth), facts(model) if facts else {}
+                results[key] = [Prediction(s.truth, *s.predict(model), *about) for s in sides]
+        return results
+
+    # The table is an argument, since Dask sends those to a worker only once.
+    by_split = run_all(run_split, [(*each, table, labels) for each in enumerate(splits)], n_jobs)
 
     def gather(side: int) -> Experiment:
-        runs = {key: [each[key][side] for each in results if key in each] for key in models}
+        runs = {key: [each[key][side] for each in by_split] for key in next(iter(by_split), models)}
         return Experiment(runs, list(keys), classes, positive)
 
     return replace(gather(0), on_training=gather(1) if on_training else None)
+
+
+def _fit_each(models: dict, train: Side, run: int, ensemble: Any) -> Iterator[tuple[Any, Any]]:
+    """(name, fitted model), one at a time, so that only one need be in memory."""
+    whole = None if ensemble is None else train.fit(seeded_for_run(models[ensemble], run))
+    members = getattr(whole, "estimators_", [])
+    for name, model in models.items():
+        same = [member for member in members if _recipe(member) == _recipe(model)]
+        if name == ensemble:
+            yield name, whole
+        else:
+            yield name, same[0] if same else train.fit(seeded_for_run(model, run))
 
 
 def seeded_for_run(model: Any, run: int) -> Any:
@@ -165,39 +188,5 @@ def seeded_for_run(model: Any, run: int) -> Any:
     return model.set_params(**seeds)
 
 
-def _fit_and_predict(
-    models: dict,
-    split: Split,
-    table: Table,
-    labels: NDArray,
-    classes: Classes,
-    facts: Callable[[Any], dict] | None,
-    on_training: bool,
-) -> dict[Any, list[Prediction]]:
-    (train, test), results = split, {}
-    X, y = take_rows(table, train), classes.by_rarity[labels[train]]
-    sides = [(test, take_rows(table, test)), (train, X)][: 2 if on_training else 1]
-    members: Any = []
-    for key, unfitted in models.items():
-        same = [member for member in members if _recipe(member) == _recipe(unfitted)]
-        model = same[0] if same else clone(unfitted).fit(X, y)  # or the task would keep it alive
-        members = members or getattr(model, "estimators_", [])
-        found = facts(model) if facts else {}
-        outputs = [(labels[rows], *_predict(model, part, classes)) for rows, part in sides]
-        results[key] = [Prediction(*each, len(train), found) for each in outputs]
-    return results
-
-
 def _recipe(model: Any) -> str:
     return repr((type(model), model.get_params() | {"random_state": None}))
-
-
-def _predict(model: Any, X: Table, classes: Classes) -> tuple[NDArray, NDArray]:
-    if type(model) is Pipeline and len(model) > 1:  # its steps run once, for verdicts and scores
-        return _predict(model[-1], model[:-1].transform(X), classes)
-    numbers, given = classes.numbers(model.classes_), probabilities(model, X)
-    proba = np.zeros((len(X), len(classes)))
-    proba[:, numbers] = given
-    if is_ours(model):  # its prediction is the arg-max, which saves a pass
-        return numbers[most_probable(given)].astype(np.uint8), proba
-    return classes.numbers(model.predict(X)).astype(np.uint8), proba

@@ -94,7 +94,11 @@ class Runs:
     def of(self, key: Any) -> pd.DataFrame:
         """One configuration's rows, in the order of the splits."""
         values = key if isinstance(key, tuple) else (key,)
-        return self.where(**dict(zip(self.keys, values, strict=True))).table
+        pairs = zip(self.keys, values, strict=True)
+        chosen = np.all([self.table[name].to_numpy(object) == value for name, value in pairs], 0)
+        if not chosen.any():
+            raise KeyError(f"No runs have the key {key!r}.")
+        return self.table[chosen]
 
     def means(self, metric: str) -> pd.Series:
         return self.table.groupby(self.keys, sort=False)[metric].mean()

@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 
 from lib import DecisionStump, DecisionTree, EasyEnsemble, RUSBoost, UnderBagging, evaluate, plots
 
@@ -11,7 +14,7 @@ from lib import DecisionStump, DecisionTree, EasyEnsemble, RUSBoost, UnderBaggin
 from lib import repeated_holdout
 from lib.evaluation.preparation import ClassWeighted, OneHotAndScale
 from lib.evaluation.runs import Interval
-from lib.evaluation.sizes import evaluate_sizes
+from lib.evaluation.sizes import at_sizes, first_members
 
 
 @pytest.fixture(scope="module")
@@ -52,16 +55,46 @@ def test_class_weights_make_an_uninformed_model_say_one_half():
     "ensemble",
     [
         lambda size: UnderBagging(DecisionTree(max_depth=3), size, 0),
-        lambda size: make_pipeline(OneHotAndScale(), RUSBoost(None, size, 0)),
+        lambda size: RUSBoost(None, size, 0),
         lambda size: EasyEnsemble(None, 3, size, 0),
     ],
 )
 def test_the_first_members_score_as_a_smaller_ensemble_fitted_afresh(table, ensemble):
     splits, sizes = repeated_holdout(table[1], 2), [2, 7]
-    read_off = evaluate_sizes({"m": ensemble(7)}, sizes, *table, splits, "yes").scores()
+    cut = partial(at_sizes, sizes=sizes)
+    read_off = evaluate({"m": ensemble(7)}, *table, splits, ["Model", "T"], variants=cut).scores()
     afresh = evaluate({("m", T): ensemble(T) for T in sizes}, *table, splits, ["Model", "T"])
     pd.testing.assert_frame_equal(read_off.table, afresh.scores().table)
     assert read_off.mean(("m", 2), "AUC") != read_off.mean(("m", 7), "AUC")
+
+
+def test_the_first_subsets_are_a_smaller_easy_ensemble(table):
+    more, fewer = (EasyEnsemble(None, n_subsets, 4, 0).fit(*table) for n_subsets in (5, 2))
+    assert (first_members(more, 2).predict_proba(table[0]) == fewer.predict_proba(table[0])).all()
+
+
+def test_a_shared_preparation_scores_as_a_pipeline_for_each_model(table):
+    splits, steps = repeated_holdout(table[1], 2), OneHotAndScale()
+    models = {"stump": DecisionStump(), "bags": UnderBagging(random_state=0), "svm": SVC()}
+    shared = evaluate(models, *table, splits, preparation=steps)
+    piped = evaluate(
+        {k: make_pipeline(steps, model) for k, model in models.items()}, *table, splits
+    )
+    pd.testing.assert_frame_equal(shared.scores().table, piped.scores().table, check_exact=True)
+
+
+def test_models_that_share_a_split_do_not_affect_each_other(table):
+    X, y, splits = table[0][["size"]].to_numpy().round(), table[1], repeated_holdout(table[1], 2)
+    models = {
+        "alters its input": make_pipeline(Binarizer(threshold=5, copy=False), SVC()),
+        "numbers": DecisionTree(max_depth=1),
+        "levels": DecisionTree(max_depth=1, categorical="all"),
+        "listed": DecisionTree(max_depth=1, categorical=[0]),
+    }
+    together = evaluate(models, X, y, splits)
+    for name, model in models.items():
+        for run, (train, test) in zip(together.predictions[name], splits, strict=True):
+            assert ((model.fit(X[train], y[train]).predict(X[test]) == "no") == run.predicted).all()
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])

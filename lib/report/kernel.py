@@ -6,13 +6,13 @@ import sys
 import threading
 from typing import Any
 
-import matplotlib.backends.backend_agg
-import sklearn.linear_model  # noqa: F401
+import matplotlib
 from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.manager import KernelManager
 from threadpoolctl import threadpool_limits
 
-import lib.tree.estimator  # noqa: F401  Compiles the engine here, not in every kernel.
+import lib.ensemble.blend  # Loads or compiles the engine here, not in every kernel.
+import lib.report.passages  # noqa: F401  The same for the reader, the audit and the plots.
 
 
 class Kernel(KernelManager):
@@ -47,5 +47,6 @@ def _serve(out: str, n_threads: int) -> None:
     os.environ.update(IMBALANCE_OUT=out, IMBALANCE_JOBS=str(n_threads))
     threadpool_limits(n_threads)
     matplotlib.rcParams["backend"] = "module://matplotlib_inline.backend_inline"
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to load, and of no use here
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a cell's errors arrive as its output
     IPKernelApp.launch_instance(["-f", f"{out}.json", "--quiet", "--HistoryManager.enabled=False"])

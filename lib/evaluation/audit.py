@@ -91,8 +91,7 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
 
     if group is None:
         rows = distinct if repeats else np.arange(len(table))  # copies agree in everything
-        candidates = [name for name, kind in kinds.items() if kind in ("number", "text")]
-        group = find_entity(table.iloc[rows], candidates, numbers[rows] == focus)
+        group = find_entity(table.iloc[rows], kinds, numbers[rows] == focus)
     elif group is not False and group not in kinds:
         raise InputError(f"group {group!r} is not a column. {near_matches(group, kinds)}")
     entity, people = None, None

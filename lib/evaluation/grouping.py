@@ -51,15 +51,16 @@ def joined(groups: NDArray, column: pd.Series) -> NDArray:
     return connected_components(links, directed=False)[1][groups]
 
 
-def find_entity(table: pd.DataFrame, candidates: list, is_positive: NDArray) -> Any:
+def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
     """The column that most plainly names a person or thing with several rows, or None.
 
     It is called so, or it behaves so. One sign is that its rows share their label; another, that
     they are more alike in label than rows with neighbouring values, unlike a measurement's. Where
     it has many values, attributes that its rows share, as a patient keeps a sex, count too.
+    A date or timestamp stands for an event, but only where its rows show a sign in their labels.
     """
     ranks = {}
-    for name in candidates:
+    for name in [name for name in table if kinds[name] in ("number", "text", "date")]:
         by_value = pd.Series(is_positive).groupby(table[name].to_numpy()).agg(["size", "sum"])
         repeated = by_value[by_value["size"] > 1]
         if len(repeated) < _FEWEST_GROUPS or repeated["size"].max() > _LARGEST_GROUP * len(table):
@@ -68,9 +69,10 @@ def find_entity(table: pd.DataFrame, candidates: list, is_positive: NDArray) -> 
         signs, n_fixed = _label_signs(*repeated.to_numpy(float).T), _n_attributes(table, name)
         behaves = signs == 2 or (len(repeated) >= _MANY_GROUPS and n_fixed >= (1 if signs else 3))
         is_code = bool((by_value.index % 1 == 0).all())
-        is_widespread = signs > 0 and 2 * repeated["size"].sum() >= len(table)
-        if is_named or (behaves and (is_code or is_widespread)):
-            ranks[name] = (signs > 0, is_named, behaves, is_code, repeated["size"].sum())
+        is_date, n_rows = kinds[name] == "date", repeated["size"].sum()
+        is_widespread = signs > 0 and 2 * n_rows >= len(table)
+        if (is_named or (behaves and (is_code or is_widespread))) and (signs or not is_date):
+            ranks[name] = (signs > 0, not is_date, is_named, behaves, is_code, n_rows)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

@@ -113,10 +113,8 @@ def rare_class_task(
     found = audit(table.X, labels, focus, group)
     entity, by_time = next(iter(found.columns(GROUP)), None), time not in (None, False)
 
-    # A measurement, such as an age to the day, may tell people apart and still describe them.
-    fractional = [name for name, x in filed.select_dtypes(float).items() if (x % 1 > 0).any()]
     unused = found.columns(IDENTIFIER, CONSTANT) + ([time] if isinstance(time, str) else [])
-    unused += [name for name in found.columns(GROUP) if name not in fractional]
+    unused += [name for name in found.columns(GROUP) if not _is_measurement(filed[name])]
     data = data.without([name for name in unused if name not in kept])
     leaks = [name for name in found.columns(LEAK, PARTIAL_LEAK) if name in data.X]
     leaks = [name for name in leaks if name not in kept] if len(leaks) < data.X.shape[1] else []
@@ -131,8 +129,13 @@ def rare_class_task(
         as_filed, is_positive = np.argsort(order), (data.y == label).to_numpy(bool)
         times = find_times(filed[data.X.columns], is_positive[as_filed], groups[as_filed])
     times = None if times is None else times.iloc[order]
-    new_only = by_time and entity is not None and group is not None
+    new_only = by_time and entity is not None and (group is not None or entity == time)
     return Task(table, data, label, wanted, found, leaks, entity, groups, times, by_time, new_only)
+
+
+def _is_measurement(column: pd.Series) -> bool:
+    """A date, or an age to the day, may tell people or events apart and still describe them."""
+    return column.dtype.kind == "M" or (column.dtype.kind == "f" and bool((column % 1 > 0).any()))
 
 
 def _setting(setting: str, value: Any, X: pd.DataFrame) -> Any:

@@ -60,6 +60,19 @@ def test_people_stay_together_unless_group_is_cleared(claims):
         task_of(X, claims[1], group="patiant")
 
 
+def test_the_rows_of_one_incident_stay_together_though_only_a_timestamp_names_it():
+    rng, incident = np.random.default_rng(0), np.arange(600) // 3
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(incident * 997, "min")
+    X = pd.DataFrame({"when": when, "dose": rng.normal(size=600)})
+    y = (rng.random(200) < 0.3)[incident]
+    task = task_of(X, y)
+    ids = incident[task.data.X.index]
+    assert not any(set(ids[train]) & set(ids[test]) for train, test in task.splits(5, 1, 0))
+    assert "when" in task.data.X and task.latest()
+    assert task_of(X, y, time="when").new_groups_only
+    assert task_of(X, rng.permutation(y)).group is None
+
+
 def test_time_trains_on_the_past_also_inside_a_training_set(claims):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(600) * 7 % 90, "D")
     X = claims[0].assign(day=days)

@@ -1,6 +1,7 @@
 """When two spellings mean the same name, label or level."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,8 +11,9 @@ _TRUTH = {"yes": "true", "on": "true", "no": "false", "off": "false"}  # as YAML
 
 
 def plain_spelling(value: Any) -> str:
-    """Without letter case, padding, a plus sign, leading zeros or a closing .0."""
-    text = re.sub(r"^\+?0*(-?\d+)(\.0*)?$", r"\1", str(value).strip().casefold())
+    """In one letter case and Unicode form, with single spaces, and 7 for +7, 007 or 7.0."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    text = re.sub(r"^\+?0*(-?\d+)(\.0*)?$", r"\1", text)
     return _TRUTH.get(text, text)
 
 

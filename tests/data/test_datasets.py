@@ -78,7 +78,7 @@ def test_fetching_checks_what_arrives_and_keeps_what_is_there(tmp_path, monkeypa
     for name in ("good.csv", "bad.csv"):
         (tmp_path / name).write_bytes(b"a,b\n")
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(course_files, "URL", f"http://127.0.0.1:{server.server_port}/")
     checksums = {"good.csv": hashlib.sha256(b"a,b\n").hexdigest(), "bad.csv": "0" * 64}

@@ -78,6 +78,7 @@ def test_bad_settings(read, settings, message):
         (["1", "2", "3", "other"] * 2, ["1", "3.0"], ["1", "3"]),
         (["02134", "10001"], ["10001", "2134"], ["10001", "02134"]),
         (["Yes", "No"], ["yes", "FALSE", "maybe"], ["Yes", "No", "maybe"]),
+        (["New York", "Köln"], ["New\xa0York", "Ko\u0308ln"], ["New York", "Köln"]),
         (["AA", "Aa"], ["aa", "Aa"], ["aa", "Aa"]),
         (["NA", "US", "DE"], ["NA"], ["NA"]),
         (["5", "12"], ["05", "-", "7"], [5, 7]),

@@ -66,8 +66,10 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
         if len(repeated) < _FEWEST_GROUPS or repeated["size"].max() > _LARGEST_GROUP * len(table):
             continue
         is_named = bool(ID_NAME.search(str(name)) or _PERSON_NAME.fullmatch(str(name)))
-        signs, n_fixed = _label_signs(*repeated.to_numpy(float).T), _n_attributes(table, name)
-        behaves = signs == 2 or (len(repeated) >= _MANY_GROUPS and n_fixed >= (1 if signs else 3))
+        signs = _label_signs(*repeated.to_numpy(float).T)
+        behaves = signs == 2 or (
+            len(repeated) >= _MANY_GROUPS and _n_attributes(table, name) >= (1 if signs else 3)
+        )
         is_code = bool((by_value.index % 1 == 0).all())
         is_date, n_rows = kinds[name] == "date", repeated["size"].sum()
         is_widespread = signs > 0 and 2 * n_rows >= len(table)

@@ -16,6 +16,7 @@ from lib.evaluation.metrics import threshold_counts
 from lib.evaluation.runs import Interval
 from lib.evaluation.splits import Split
 from lib.evaluation.task import Task
+from lib.evaluation.workers import run_all
 
 _LEAST_SLOPE = 1e-3  # a model without skill still keeps its order
 _ENOUGH_POSITIVES = 100  # in a training set, for one inner fold to set its rule
@@ -49,12 +50,13 @@ def fit_rule(
 
 def inner_tests(task: Task, model: Any, splits: list[Split], seed: int) -> list[Experiment]:
     """For each split, a cross-validation inside its training rows, with the fitted models."""
-    experiments = []
-    for train, _ in splits:
+
+    def test_inside(train: NDArray) -> Experiment:
         folds = task.splits(3, 1, seed, train)
         folds = folds[-1:] if task.is_positive[train].sum() >= _ENOUGH_POSITIVES else folds
-        experiments.append(task.evaluate({"inner": model}, folds, facts=lambda m: {"model": m}))
-    return experiments
+        return task.evaluate({"inner": model}, folds, facts=lambda fit: {"model": fit}, n_jobs=1)
+
+    return run_all(test_inside, [(train,) for train, _ in splits])
 
 
 def decide(

@@ -49,7 +49,7 @@ def test_a_lone_model_gets_its_pooled_scores():
 
 
 def test_the_luck_of_the_best_of_many_is_taken_off():
-    found = [estimate(*contest(0, 12, seed)) for seed in range(6)]
+    found = [estimate(*contest(0, 12, seed, group=False)) for seed in range(6)]
     assert not any(each.has_skill for each in found)
     assert np.mean([each.board["AUC"][each.best].mean for each in found]) > 0.54
     assert np.mean([each.auc.mean for each in found]) == pytest.approx(0.5, abs=0.025)

@@ -1,7 +1,9 @@
 """From settings to a finished report, which replaces the last one only if every step succeeds."""
 
+import gc
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +18,8 @@ def run(settings: dict[str, dict], cover: dict[str, str], out: Path | None, n_jo
     """Run each named notebook with its parameters; return the folder that holds the report."""
     if out:
         _refuse_to_replace(out, list(settings))
-    from lib.report.execution import Executor, without_data_folder
+    with _quick_imports():
+        from lib.report.execution import Executor, without_data_folder
 
     paths = {n: path for n, path in catalog.notebooks().items() if n in (OVERVIEW, *settings)}
     sources = {name: path.read_bytes() for name, path in paths.items()}
@@ -46,6 +49,18 @@ def render_again(folder: Path, cover: dict[str, str]) -> None:
     _refuse_to_replace(folder, [])
     with locked(folder):
         _with_documents(Bundle(), folder, cover).save(folder)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """No notebook starts before the libraries have loaded, which this makes a third quicker."""
+    gc.disable()
+    # jsonschema would build this package's grammar, if JupyterLab has installed it, and not use it.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    yield
+    del sys.modules["rfc3987_syntax"]
+    gc.freeze()  # modules are never garbage, so no kernel need search them
+    gc.enable()
 
 
 def _with_documents(fresh: Bundle, folder: Path, cover: dict[str, str]) -> Bundle:

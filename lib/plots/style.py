@@ -2,11 +2,13 @@
 
 import io
 import math
+import warnings
 from typing import Any
 
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 WIDTH = 8.0  # inches
@@ -44,9 +46,18 @@ class Picture(Figure):
     """A figure that shows itself as a cell's last value, without pyplot and its global state."""
 
     def _repr_png_(self) -> bytes:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=100)
-        return buffer.getvalue()
+        return to_png(self, dpi=100)
+
+
+def to_png(figure: Figure, dpi: int) -> bytes:
+    """Drawn once, where `savefig` would draw a constrained layout twice."""
+    buffer, own_dpi = io.BytesIO(), figure.dpi
+    figure.set_dpi(dpi)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
+        FigureCanvasAgg(figure).print_png(buffer, metadata={"Software": None})
+    figure.set_dpi(own_dpi)
+    return buffer.getvalue()
 
 
 def canvas(height: float, width: float = WIDTH) -> Figure:

@@ -1,19 +1,14 @@
-"""Numbered tables, figures and source listings in a notebook."""
+"""Markdown, findings and source listings in a notebook."""
 
 import inspect
-import io
 import re
-import struct
 import textwrap
-import warnings
 from typing import Any
 
-from IPython.display import Image, display
-from matplotlib.figure import Figure
+from IPython.display import display
 
 from lib.report.links import linked
 
-DPI = 140
 _DOES_NOT_HOLD = (
     "*The finding written for this place does not hold with these data and parameters; "
     "go by the numbers above.*"
@@ -45,17 +40,3 @@ def source(*functions: Any) -> None:
     ]
     code = re.sub(r"^@.*\n", "", "\n\n".join(listings), flags=re.MULTILINE)
     say(f"```python\n# From {' and '.join(files)}\n\n{code}```")
-
-
-def to_png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
-        figure.savefig(buffer, format="png", dpi=DPI, metadata={"Software": None})
-    return buffer.getvalue()
-
-
-def show_figure(png: bytes, caption: str, alt: str) -> None:
-    (pixels,) = struct.unpack(">I", png[16:20])
-    display(Image(png, width=pixels * 100 // DPI, alt=alt))
-    say(caption, metadata={"role": "figure caption"})

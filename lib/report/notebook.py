@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from IPython.display import Image
+from IPython.display import display as show
 from matplotlib.figure import Figure
 
 from lib.data.datasets import Dataset, load
 from lib.data.locations import home
 from lib.errors import InputError
 from lib.evaluation.runs import Runs
+from lib.plots.style import to_png
 from lib.report import catalog, display, prose
 from lib.report.session import Session
 from lib.report.store import Bundle, to_json
 
+DPI = 140
 _LIBRARIES = ["imbalance-report", "numpy", "numba", "pandas", "scipy", "scikit-learn", "matplotlib"]
 
 
@@ -78,8 +82,10 @@ class Report:
 
     def figure(self, figure: Figure, name: str, alt: str, finding: str) -> None:
         """Show a figure; its caption is the finding, then `alt`, which says what is drawn."""
-        png = self.files[f"figures/{name}.png"] = display.to_png(figure)
-        display.show_figure(png, self._numbered("Figure", name, f"{finding} {alt}"), alt)
+        png = self.files[f"figures/{name}.png"] = to_png(figure, DPI)
+        show(Image(png, width=int(figure.get_figwidth() * DPI) * 100 // DPI, alt=alt))
+        caption = self._numbered("Figure", name, f"{finding} {alt}")
+        display.say(caption, metadata={"role": "figure caption"})
 
     def save(self, table: Runs | pd.DataFrame, name: str) -> None:
         """Keep result/<name>.csv, or for runs <name>_results.csv and <name>_runs.csv."""

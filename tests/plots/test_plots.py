@@ -8,7 +8,7 @@ from IPython.core.formatters import DisplayFormatter
 
 from lib import DecisionTree, plots
 from lib.data.locations import SOURCES
-from lib.report.display import to_png
+from lib.plots.style import to_png
 
 
 def test_a_wide_tree_is_folded_without_losing_rows():
@@ -19,7 +19,7 @@ def test_a_wide_tree_is_folded_without_losing_rows():
     for ax in figure.axes[3:]:
         assert len(ax.patches) <= 22
         assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(1)
-    assert to_png(figure).startswith(b"\x89PNG")
+    assert to_png(figure, 30).startswith(b"\x89PNG")
 
 
 def test_the_minority_looks_the_same_whatever_it_is_called(mixed):

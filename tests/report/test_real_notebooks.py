@@ -19,12 +19,12 @@ SMALL = {
     "max_heights": 2, "cut_offs": 50,
 }  # fmt: skip
 PROBES = """
-import joblib as _joblib, lib.report.display as _display
+import joblib as _joblib, lib.report.notebook as _notebook
 from unittest.mock import patch as _patch
 
-_display.DPI = 30
+_notebook.DPI = 30
 # Drawing is most of a small run's time, so a cell's second run skips it.
-_undrawn = _patch.object(_display, "to_png", lambda figure: bytes(24))
+_undrawn = _patch.object(_notebook, "to_png", lambda *_: bytes(24))
 
 def _rebound(before):
     for name, value in sorted(globals().items()):

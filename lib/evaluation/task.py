@@ -64,13 +64,13 @@ class Task:
         splits = splits or repeated_kfold(is_positive, n_splits, n_repeats, seed, groups)
         return [(rows[train], rows[test]) for train, test in splits]
 
-    def latest(self) -> list[Split]:
-        """The latest fifth of the rows against those before, if both can be scored."""
+    def latest(self, fewest: int = 3) -> list[Split]:
+        """The latest fifth of the rows against the rest, if both hold `fewest` of each class."""
         if self.times is None or self.by_time:
             return []
         start = max(self.times.quantile(0.8, "higher"), self.times.min() + 1)
         split = np.flatnonzero(self.times < start), np.flatnonzero(self.times >= start)
-        return [split] if has_both_classes(self.is_positive, split, fewest=3) else []
+        return [split] if has_both_classes(self.is_positive, split, fewest) else []
 
     def sample(self, rows: NDArray, size: int, seed: int) -> NDArray:
         """At most `size` of these rows, of which the rarer class may take half."""

@@ -92,6 +92,14 @@ def test_a_drift_down_the_file_is_tested_on_its_last_fifth(claims):
     assert task_of(*claims).latest() == task_of(claims[0], y, time=False).latest() == []
 
 
+def test_a_class_that_died_out_leaves_the_latest_rows_unscored_but_known(claims):
+    X = claims[0].assign(day=pd.date_range("2020-01-01", periods=600))
+    task = task_of(X, claims[1] & (X.index < 450))
+    ((before, after),) = task.latest(fewest=0)
+    assert task.latest() == [] and len(after) == 120
+    assert task.is_positive[before].any() and not task.is_positive[after].any()
+
+
 def test_a_sample_keeps_the_rare_rows(claims):
     task = task_of(*claims)
     train, _ = task.splits(5, 1, 0)[0]

@@ -94,5 +94,6 @@ def _parquet_cells(data: bytes, reading: Reading) -> pd.DataFrame:
             reading.text_columns = [*reading.text_columns, name]
         if pa.types.is_nested(column.type):
             column = pa.chunked_array([map(str, column.to_pylist())])
-        columns[name] = ArrowExtensionArray(column.cast(pa.large_string()).fill_null(""))
+        cells = column.cast(pa.large_string()).fill_null("").combine_chunks()
+        columns[name] = ArrowExtensionArray(cells)
     return pd.DataFrame(columns, np.arange(1, table.num_rows + 1))

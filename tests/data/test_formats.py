@@ -94,7 +94,7 @@ def test_parquet(read):
         seen=np.array(["2024-02-01T08:30", "2024-03-01"], "M8[us]"),
         ward=["1", "2"],
     )
-    stored = table.astype({"ward": "category"}).set_axis([7, 3]).to_parquet()
+    stored = table.astype({"ward": "category"}).set_axis([7, 3]).to_parquet(row_group_size=1)
     assert_frame_equal(read(stored, "t.parquet", decimal=","), table)
 
 

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_CELLS_AT_ONCE = 5_000_000
-
 
 def profile_of(X: pd.DataFrame) -> dict[str, Any]:
     """Each column's typical value, its bins (deciles, or common levels) and their shares."""
@@ -64,16 +62,12 @@ def differences(X: pd.DataFrame, profile: dict, reading: dict) -> dict[str, str]
 
 def scores_without(score: Callable, X: pd.DataFrame, profile: dict, names: list[str]) -> NDArray:
     """By row and name, the score if that column had its typical value."""
-    step, found = max(1, _CELLS_AT_ONCE // (len(names) * X.shape[1])), []
-    for start in range(0, len(X), step):
-        rows = X.iloc[start : start + step]
-        # Copies of a row stand together, so the trees take the same paths again, which is faster.
-        copies, changed = np.divmod(np.arange(len(rows) * len(names)), len(names))
-        trials = rows.take(copies).reset_index(drop=True)
-        for place, name in enumerate(names):
-            typical = profile[name]["typical"]
-            if typical is not None and X[name].dtype.kind in "mM":
-                typical = np.int64(typical).astype(X[name].dtype)
-            trials[name] = trials[name].mask(changed == place, typical)
-        found.append(score(trials).reshape(len(rows), -1))
-    return np.concatenate(found)
+    # Copies of a row stand together, so the trees take the same paths again, which is faster.
+    copies, changed = np.divmod(np.arange(len(X) * len(names)), len(names))
+    trials = X.take(copies).reset_index(drop=True)
+    for place, name in enumerate(names):
+        typical = profile[name]["typical"]
+        if typical is not None and X[name].dtype.kind in "mM":
+            typical = np.int64(typical).astype(X[name].dtype)
+        trials[name] = trials[name].mask(changed == place, typical)
+    return score(trials).reshape(len(X), -1)

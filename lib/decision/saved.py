@@ -36,7 +36,7 @@ class Decision:
     calibration: tuple[float, float]  # slope and intercept on the log-odds
     target: str
     positive_labels: list  # the file's own labels that count as `positive`
-    promised: dict[str, Any]  # each a number, or [value, low, high]
+    promised: dict[str, Any]  # each figure's [value, low, high], and miss_cost or budget if set
     reading: dict[str, Any]  # the training table's, for `read_table(like=...)`
     profile: dict[str, Any]  # a summary of the training columns, by `profile_of`
 

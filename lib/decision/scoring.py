@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
 from tqdm import tqdm
 
 from lib.data.cells import Reading
@@ -21,8 +21,9 @@ from lib.decision.profile import differences, scores_without
 from lib.decision.saved import Decision
 from lib.decision.writing import check_destination, write_table
 from lib.errors import InputError
+from lib.evaluation.metrics import score
 
-_BATCH = 50_000
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 50_000, 4_000_000
 # Past so many flagged rows times columns, only the columns that matter most are tried.
 _MOST_TRIALS, _FEWEST_TRIED = 1_500_000, 5
 
@@ -36,7 +37,7 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
     check_destination(out, len(cells))
     X = table[list(decision.profile)]
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # `differences` says it.
-        probability = _in_batches(lambda r: decision.probability(X[r]), len(X), _BATCH, "Scoring")
+        probability = _in_batches(decision.probability, X, _ROWS_AT_ONCE, "Scoring")
         flagged = probability >= decision.threshold
         reasons = np.full(len(X), "", dtype=object)
         if flagged.any():
@@ -69,10 +70,10 @@ def _read(
         return cells, typed_table(needed, reading), reading
 
 
-def _in_batches(work: Callable[[slice], NDArray], n_rows: int, size: int, task: str) -> NDArray:
+def _in_batches(work: Callable, X: pd.DataFrame, size: int, task: str) -> NDArray:
     """On all cores, with a progress bar if it takes a while."""
-    first = work(slice(1))  # Alone: pandas fills its look-up tables on first use, without a lock.
-    parts = [slice(start, start + size) for start in range(1, n_rows, size)]
+    first = work(X.iloc[:1])  # Alone: pandas fills its look-up tables on first use, without a lock.
+    parts = [X.iloc[start : start + size] for start in range(1, len(X), size)]
     results = Parallel(-1, "threading", return_as="generator")(map(delayed(work), parts))
     return np.concatenate([first, *tqdm(results, task, len(parts), delay=1, unit="batch")])
 
@@ -80,15 +81,16 @@ def _in_batches(work: Callable[[slice], NDArray], n_rows: int, size: int, task: 
 def _reasons(decision: Decision, X: pd.DataFrame, probability: NDArray) -> list[str]:
     """For each row, up to three columns that raised its probability, the strongest first."""
 
-    def gains(rows: slice) -> NDArray:
-        without = scores_without(decision.probability, X.iloc[rows], decision.profile, names)
-        return probability[rows, None] - without
+    def gains(rows: slice, names: list[str]) -> NDArray:
+        work = partial(scores_without, decision.probability, profile=decision.profile, names=names)
+        size = 1 + _CELLS_AT_ONCE // (len(names) * X.shape[1])
+        return probability[rows, None] - _in_batches(work, X.iloc[rows], size, "Explaining")
 
     names = list(X)
     if len(X) * len(names) > _MOST_TRIALS:
-        totals = pd.Series(gains(slice(0, None, len(X) // 500 + 1)).clip(0).sum(axis=0), names)
+        totals = pd.Series(gains(slice(0, None, len(X) // 500 + 1), names).clip(0).sum(0), names)
         names = totals.nlargest(max(_FEWEST_TRIED, _MOST_TRIALS // len(X))).index.tolist()
-    found = _in_batches(gains, len(X), _BATCH // 5, "Explaining")
+    found = gains(slice(None), names)
     strongest = np.argsort(-found)[:, :3]
     effects = np.take_along_axis(found, strongest, axis=1)
     counts = (effects >= np.maximum(effects[:, :1] / 10, 1e-9)).sum(axis=1)
@@ -114,20 +116,20 @@ def _beside_promise(decision: Decision, labels: Any, probability: NDArray, flagg
             f"{hits:,} caught, with {alarms:,} false alarms."
         )
         if 0 < truth.sum() < len(truth):
+            found = score(truth, flags, scores, positive=True)
             rows += [
                 ("Share of the class", "rate", truth.mean()),
-                ("Caught (recall)", "recall", hits / truth.sum()),
-                ("Flags that are right", "precision", hits / max(flags.sum(), 1)),
-                ("AUPR", "AUPR", average_precision_score(truth, scores)),
-                ("AUC", "AUC", roc_auc_score(truth, scores)),
+                ("Caught (recall)", "recall", found["Recall"]),
+                ("Flags that are right", "precision", found["Precision"]),
+                ("AUPR", "AUPR", found["AUPR"]),
+                ("AUC", "AUC", found["AUC"]),
             ]
         if miss_cost := decision.promised.get("miss_cost"):
             cost = (miss_cost * (truth.sum() - hits) + alarms) / len(truth)
             rows.append((f"Cost per row (miss = {miss_cost:g})", "cost", cost))
     lines = [f"{'':28}{'These rows':>10}   Promised"]
     for title, key, value in rows:
-        shown = "{:.3f}" if key in ("AUPR", "AUC", "cost") else "{:.1%}"
-        promise = [shown.format(number) for number in np.ravel(decision.promised.get(key, []))]
-        text = "{} ({} to {})".format(*promise) if len(promise) == 3 else "".join(promise)
-        lines.append(f"{title:28}{shown.format(value):>10}   {text}")
+        form = ".3f" if key in ("AUPR", "AUC", "cost") else ".1%"
+        mean, low, high = decision.promised[key]
+        lines.append(f"{title:28}{value:10{form}}   {mean:{form}} ({low:{form}} to {high:{form}})")
     return "\n".join([*lines, "", remark])

@@ -13,7 +13,8 @@ from lib.decision import Decision, scoring
 from lib.decision.profile import differences, profile_of, scores_without
 from lib.decision.scoring import predict
 
-PROMISED = {"recall": [0.9, 0.8, 0.95], "rate": 0.25, "cost": 0.5, "miss_cost": 20}
+FIGURES = ["flagged", "rate", "precision", "AUPR", "AUC", "cost"]
+PROMISED = dict.fromkeys(FIGURES, (0.5, 0.4, 0.6)) | {"recall": [0.9, 0.8, 0.95], "miss_cost": 20}
 
 
 @pytest.fixture(scope="module")

@@ -31,6 +31,30 @@ sys.exit(main({arguments!r}))
 """
 
 
+def in_new_process(code):
+    """Start code in a process that is forked from one that has paid for the imports."""
+    context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+    modules = ["cli", "execution", "notebook", "render"]
+    context.set_forkserver_preload(["pytest", *(f"lib.report.{name}" for name in modules)])
+    process = context.Process(target=exec, args=[f"import gc\ngc.freeze()\n{code}", {}])
+    process.start()
+    return process
+
+
+@pytest.fixture
+def nbval(tmp_path):
+    def check(name, text):
+        """Whether the notebook gives its stored outputs again, and what nbval says."""
+        notebook, script = tmp_path / f"{name}.ipynb", Path(__file__).with_name("run_nbval.py")
+        notebook.write_text(text, "utf-8")
+        code = f"import runpy\nrunpy.run_path({str(script)!r})['check']({str(notebook)!r})"
+        process = in_new_process(code)
+        process.join()
+        return process.exitcode == 0, (tmp_path / "nbval.log").read_text("utf-8")
+
+    return check
+
+
 def part(number):
     """A notebook in the form of the real ones, whose every cell has an id."""
     code = {
@@ -78,7 +102,7 @@ class Checkout:
         }
 
     def start(self, *arguments):
-        """The command, in a process forked from one that has paid for the imports."""
+        """The command's process and its log."""
         if sys.platform != "linux":
             pytest.skip("only forked kernels see the tiny checkout")
         self.n_commands += 1
@@ -89,12 +113,7 @@ class Checkout:
             log=str(log),
             arguments=list(map(str, arguments)),
         )
-        context = multiprocessing.get_context("forkserver")
-        modules = ["cli", "execution", "notebook", "render"]
-        context.set_forkserver_preload(["pytest", *(f"lib.report.{name}" for name in modules)])
-        process = context.Process(target=exec, args=[code, {}])
-        process.start()
-        return process, log
+        return in_new_process(code), log
 
     def command(self, *arguments, status=0):
         process, log = self.start(*arguments)
@@ -117,7 +136,9 @@ class Lab:
     def open(self, path, home=None):
         self.cells = {c.id: c.source for c in nbformat.read(path, 4).cells if c.cell_type == "code"}
         forget = (
-            "import os, lib.report.notebook\nos.environ.pop('IMBALANCE_OUT', None)\n"
+            "import gc, os, lib.report.notebook\n"
+            "gc.freeze()  # or each %reset would search all the libraries for garbage\n"
+            "os.environ.pop('IMBALANCE_OUT', None)\n"
             "lib.report.session.Session.n_begun = 0\n"
             "listeners = get_ipython().events.callbacks['post_run_cell']\n"
             "listeners[:] = [each for each in listeners if 'Session' not in repr(each)]\n"

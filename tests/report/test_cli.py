@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import nbformat
+import papermill
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
@@ -110,7 +111,7 @@ def test_what_papermill_would_run_wrongly_is_refused(lab, checkout, injected, me
     assert message in lab.run("begin")
 
 
-def test_plain_papermill_runs_an_edited_copy(checkout, tmp_path):
+def test_plain_papermill_runs_an_edited_copy(checkout, tmp_path, monkeypatch):
     copy = tmp_path / "mine.ipynb"
     copy.write_bytes((checkout / "notebooks/01_first.ipynb").read_bytes())
     checkout.edit(
@@ -118,20 +119,10 @@ def test_plain_papermill_runs_an_edited_copy(checkout, tmp_path):
         parameters="\n".join(f"{name} = 2" for name in catalog.parameters("05_split_criteria")),
         begin="noise = 0.1\nreport = Report('05', globals())",
     )
-    command = [
-        sys.executable,
-        "-m",
-        "papermill",
-        copy,
-        "out.ipynb",
-        "-k",
-        "python3",
-        "-l",
-        "python",
-    ]
-    command += ["-p", "n_runs", "3"]
-    environment = os.environ | {"IMBALANCE_OUT": str(tmp_path), "JUPYTER_PREFER_ENV_PATH": "1"}
-    subprocess.run(command, env=environment, cwd=tmp_path, check=True)
+    monkeypatch.setenv("IMBALANCE_OUT", str(tmp_path))
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "1")
+    options = {"kernel_name": "python3", "language": "python", "cwd": tmp_path}
+    papermill.execute_notebook(copy, tmp_path / "out.ipynb", {"n_runs": 3}, **options)
     assert (tmp_path / "result/scores_1.csv").read_text() == "Run\n0\n1\n2\n"
 
 

@@ -2,11 +2,7 @@
 
 import io
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
 
 import nbformat
 import pandas as pd
@@ -18,14 +14,6 @@ from lib.report import catalog, links
 from lib.report.store import Bundle
 
 NOTEBOOKS = catalog.notebooks()
-
-
-def nbval(folder, *notebooks):
-    """Run the notebooks of `folder` in one pytest; its output has a line for each cell."""
-    command = [sys.executable, "-m", "pytest", "-v", "--nbval", "--nbval-current-env"]
-    command += [f"{name}.ipynb" for name in notebooks]
-    environment = os.environ | {"IMBALANCE_OUT": str(folder), "IMBALANCE_JOBS": "1"}
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def assert_same_result(name, committed, computed):
@@ -48,31 +36,16 @@ def test_the_notebook_is_committed_executed_and_clean(name):
     )
 
 
-def is_comparable(name):
-    needed = catalog.COURSE_FILES.get(name)
-    return needed is None or find_course_file(needed) is not None
-
-
-@pytest.fixture(scope="module")
-def rerun(tmp_path_factory):
-    """The folder and nbval's output. The overview, being first, reads the committed results."""
-    folder = tmp_path_factory.mktemp("rerun")
-    names = list(filter(is_comparable, NOTEBOOKS))
-    for name in names:
-        shutil.copy(NOTEBOOKS[name], folder)
-    return folder, nbval(folder, *names).stdout
-
-
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_fresh_run_gives_the_committed_outputs_and_tables(name, rerun):
-    if not is_comparable(name):
-        pytest.skip(f"without {catalog.COURSE_FILES[name]}, {name} cannot be compared")
-    folder, output = rerun
-    outcomes = re.findall(rf"^{name}\S*::Cell \d+ (\w+)", output, re.MULTILINE)
-    assert set(outcomes) == {"PASSED"}, output[-6000:]
-    if name == catalog.OVERVIEW:
+def test_a_fresh_run_gives_the_committed_outputs_and_tables(name, nbval, tmp_path):
+    needed = catalog.COURSE_FILES.get(name)
+    if needed and find_course_file(needed) is None:
+        pytest.skip(f"without {needed}, {name} cannot be compared")
+    is_same, output = nbval(name, NOTEBOOKS[name].read_text("utf-8"))
+    assert is_same, output[-6000:]
+    if name == catalog.OVERVIEW:  # which only reads the committed results
         return
-    committed, computed = (Bundle.load(place, name.__eq__) for place in (SOURCES, folder))
+    committed, computed = (Bundle.load(place, name.__eq__) for place in (SOURCES, tmp_path / "out"))
     for part in ("parameters", "data", "files"):
         assert computed.entries[name][part] == committed.entries[name][part]
     for file, content in computed.files.items():
@@ -80,16 +53,16 @@ def test_a_fresh_run_gives_the_committed_outputs_and_tables(name, rerun):
             assert_same_result(file, committed.files[file], content)
 
 
-def test_a_changed_number_is_caught(tmp_path):
+def test_a_changed_number_is_caught(nbval):
     def tampered(text):
         return re.sub(r"0\.9(\d\d)", r"0.8\1", text, count=1)
 
     table = (SOURCES / "result/hddt_results.csv").read_text()
     with pytest.raises(AssertionError, match="hddt_results"):
         assert_same_result("hddt_results.csv", tampered(table).encode(), table.encode())
-    overview = NOTEBOOKS[catalog.OVERVIEW]
-    (tmp_path / overview.name).write_text(tampered(overview.read_text("utf-8")), "utf-8")
-    assert "1 failed" in nbval(tmp_path, catalog.OVERVIEW).stdout
+    overview = NOTEBOOKS[catalog.OVERVIEW].read_text("utf-8")
+    is_same, output = nbval(catalog.OVERVIEW, tampered(overview))
+    assert not is_same and "1 failed" in output
 
 
 def test_every_section_that_is_cited_exists():

@@ -24,6 +24,7 @@ def leaderboard(board: dict[str, dict[Any, Interval]], chance: dict[str, float])
         if lows.min() - guessing < (highs.max() - lows.min()) / 4:
             ax.axvline(guessing, **_GUIDE)
         ax.set_title(f"{metric} (guessing scores {guessing:.3f})")
+        ax.locator_params("x", nbins=6)
         ax.grid()
     axes[0].set_ylim(len(names) - 0.5, -0.5)
     return figure

@@ -1,5 +1,6 @@
 """A tree drawn from left to right, with each class's share of every branch."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from lib.plots.style import GREY, canvas, class_looks, percent, short
 
 _MOST_CLASSES = 5
+_RATE = re.compile(r"has a rate of (?P<label>.*) (?P<test>[<≥] .*)", re.DOTALL)
 
 
 @dataclass
@@ -32,8 +34,12 @@ def _branches(nodes: list, widest: int) -> _Branch:
         for node in nodes
     }
     for node in nodes[1:]:
-        branches[node.number].column = str(by_number[node.parent].column)
-        branches[node.parent].children.append(branches[node.number])
+        branch = branches[node.number]
+        branch.column = str(by_number[node.parent].column)
+        if rate := _RATE.fullmatch(node.condition):  # shortened whole, it would lose its sign
+            branch.column += f" ({rate['label']})" if len(node.class_weights) > 2 else ""
+            branch.condition = f"rate {rate['test']}"
+        branches[node.parent].children.append(branch)
     for branch in branches.values():
         if len(branch.children) > widest + 1:
             ranked = sorted(branch.children, key=lambda b: -max(b.weights / nodes[0].class_weights))

@@ -22,6 +22,13 @@ def test_a_wide_tree_is_folded_without_losing_rows():
     assert to_png(figure, 30).startswith(b"\x89PNG")
 
 
+def test_the_two_sides_of_a_split_by_class_rate_read_differently():
+    X = pd.DataFrame({"shop": [f"s{n % 20}" for n in range(400)]})
+    y = np.where(np.arange(400) % 20 < 3, "a class with a very long name indeed, " * 2, "ok")
+    paths = plots.tree_diagram(DecisionTree(max_depth=1).fit(X, y), y).axes[0]
+    assert [text.get_text()[:11] for text in paths.texts] == ["shop rate <", "shop rate ≥"]
+
+
 def test_the_minority_looks_the_same_whatever_it_is_called(mixed):
     X, y = mixed
     colours = []

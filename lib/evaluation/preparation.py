@@ -67,7 +67,7 @@ class ClassWeighted(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any) -> Self:
-        weights = compute_sample_weight("balanced", y)
+        weights = compute_sample_weight("balanced", pd.factorize(np.asarray(y))[0])
         self.estimator_ = clone(self.estimator).fit(X, y, sample_weight=weights)
         self.classes_ = self.estimator_.classes_
         return self

@@ -24,12 +24,12 @@ class Interval:
         """1 or -1 where the interval excludes 0, otherwise 0."""
         return int(self.low > 1e-12) - int(self.high < -1e-12)
 
-    def within(self, margin: float = MARGIN) -> bool:
-        """Whether the whole interval lies inside ±margin, which is what "the same" means."""
-        return -margin <= self.low and self.high <= margin
+    def within(self) -> bool:
+        """Whether the whole interval lies inside ±MARGIN, which is what "the same" means."""
+        return self.low >= -MARGIN and self.high <= MARGIN
 
-    def verdict(self, margin: float = MARGIN) -> str:
-        if self.within(margin):
+    def verdict(self) -> str:
+        if self.within():
             return "the same"
         return {1: "higher", 0: "undecided", -1: "lower"}[self.sign]
 
@@ -105,9 +105,6 @@ class Runs:
 
     def mean(self, key: Any, metric: str) -> float:
         return float(self.of(key)[metric].mean())
-
-    def std(self, key: Any, metric: str) -> float:
-        return float(self.of(key)[metric].std())
 
     def summary(self) -> pd.DataFrame:
         """One row per configuration, with `<Metric> Mean` and `<Metric> STD` (over n − 1)."""

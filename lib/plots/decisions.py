@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from lib.evaluation.runs import Interval
 from lib.plots.style import GREY, model_look, panels, short
 
-__all__ = ["calibration", "importances", "leaderboard", "threshold_outcomes"]
 _GUIDE: dict = {"color": GREY, "linestyle": ":", "linewidth": 1}
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lib.data.locations import home
 from lib.report import catalog, display, prose
-from lib.report.store import MANIFEST, read_manifest
+from lib.report.store import MANIFEST, Manifest
 
 
 class Overview:
@@ -18,7 +18,7 @@ class Overview:
     def __init__(self) -> None:
         places = [Path(os.environ.get("IMBALANCE_OUT", ".")), Path(".."), home()]
         self.folder = next((place for place in places if (place / MANIFEST).exists()), home())
-        self.manifest = read_manifest(self.folder)
+        self.manifest = Manifest(self.folder).entries
         self.manifest.pop(catalog.OVERVIEW, None)
 
     def findings(self, titles: dict[str, str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from lib.evaluation.runs import MARGIN, Interval, Runs
+from lib.evaluation.runs import Interval, Runs
 
 _NUMERIC = re.compile(r"[\d.,±−–\s]*")
 _SPECIAL = re.compile(r"[\\`*{}\[\]<>#|~^@&!$§:']|(?<![^\W_])_|_(?![^\W_])")
@@ -23,12 +23,12 @@ def quoted(name: Any) -> str:
     return f"“{plain(name)}”"
 
 
-def listing(items: Iterable[Any], most: int = 10, last: str = "and") -> str:
+def listing(items: Iterable[Any], most: int = 10) -> str:
     """a, b and c."""
     words = [str(item) for item in items]
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
 
 
 def names(items: Iterable[Any]) -> str:
@@ -50,8 +50,9 @@ def spread(mean: float, std: float, digits: int = 3) -> str:
     return number(mean, digits) + ("" if math.isnan(std) else f"\u00a0±\u00a0{number(std, digits)}")
 
 
-def mean_sd(runs: Runs, key: Any, metric: str, digits: int = 3) -> str:
-    return spread(runs.mean(key, metric), runs.std(key, metric), digits)
+def mean_sd(runs: Runs, key: Any, metric: str) -> str:
+    scores = runs.of(key)[metric]
+    return spread(scores.mean(), scores.std())
 
 
 def _digits(difference: Interval) -> int:
@@ -81,12 +82,10 @@ def score_table(runs: Runs, metrics: list[str] | None = None) -> pd.DataFrame:
     return table
 
 
-def gap_table(
-    columns: dict[str, dict[str, Interval]], rows: str = "Comparison", margin: float = MARGIN
-) -> pd.DataFrame:
+def gap_table(columns: dict[str, dict[str, Interval]], rows: str = "Comparison") -> pd.DataFrame:
     """Paired differences from `Runs.gaps`, by column and then by row, each with its verdict."""
     cells = {
-        name: {row: f"{bounds(gap)} {gap.verdict(margin)}" for row, gap in gaps.items()}
+        name: {row: f"{bounds(gap)} {gap.verdict()}" for row, gap in gaps.items()}
         for name, gaps in columns.items()
     }
     return pd.DataFrame(cells).fillna("–").rename_axis(rows).reset_index()

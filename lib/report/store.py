@@ -56,10 +56,6 @@ class Manifest:
         return checksum(self.folder / name) in (None, self.checksums.get(name))
 
 
-def read_manifest(folder: Path) -> dict[str, dict]:
-    return Manifest(folder).entries
-
-
 def notebook_file(name: str) -> str:
     return f"notebooks/{name}.ipynb"
 
@@ -97,8 +93,8 @@ class Bundle:
 
     def destination(self, edits: str = "") -> Path:
         """The checkout if inputs and code are the checkout's, else a folder under runs/."""
-        inputs = _inputs(self.entries)
-        if IN_CHECKOUT and not edits and inputs.items() <= _inputs(read_manifest(home())).items():
+        inputs, may_be_ours = _inputs(self.entries), IN_CHECKOUT and not edits
+        if may_be_ours and inputs.items() <= _inputs(Manifest(home()).entries).items():
             return home()
         stem = next(iter(inputs)) if len(inputs) == 1 else "report"
         return home() / "runs" / f"{stem}-{checksum(to_json(inputs) + edits.encode())!s:.8}"

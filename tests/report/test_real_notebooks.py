@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from lib.data.locations import SOURCES
 from lib.report import catalog
 from lib.report.render import render
-from lib.report.store import Bundle, read_manifest
+from lib.report.store import Bundle, Manifest
 
 SMALL = {
     "n_runs": 2, "n_repeats": 1, "n_splits": 2, "n_estimators": 3, "n_subsets": 2, "n_rounds": 2,
@@ -76,7 +76,7 @@ def test_every_cell_can_be_run_twice(name, lab, awkward_table, tmp_path):
             values = lab.type("_undrawn.stop(); _rebound(_before); _undrawn.start();")
             again = lab.run(cell.id), lab.type("_undrawn.stop(); _rebound(_before)")
             assert again == (shown[-1], values), cell.source
-    assert name in read_manifest(tmp_path) or name == catalog.OVERVIEW
+    assert name in Manifest(tmp_path).entries or name == catalog.OVERVIEW
     if "data_path" not in settings:
         return
 

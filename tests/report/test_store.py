@@ -6,7 +6,7 @@ import pytest
 
 from lib.errors import InputError
 from lib.report import store
-from lib.report.store import MANIFEST, Bundle, read_manifest
+from lib.report.store import MANIFEST, Bundle, Manifest
 
 
 def save(folder, notebook, *files, content=b"ours"):
@@ -20,7 +20,7 @@ def contents(folder):
 
 def test_only_the_committed_inputs_and_code_write_to_the_checkout(checkout, monkeypatch):
     monkeypatch.setattr(store, "home", lambda: checkout.folder)
-    entry = read_manifest(checkout.folder)["01_first"]
+    entry = Manifest(checkout.folder).entries["01_first"]
     assert Bundle({"01_first": entry}).destination() == checkout.folder
     folders = {
         Bundle({"01_first": entry | {"parameters": {"seed": 7}}}).destination(),

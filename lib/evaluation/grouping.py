@@ -67,13 +67,14 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
             continue
         is_named = bool(ID_NAME.search(str(name)) or _PERSON_NAME.fullmatch(str(name)))
         signs = _label_signs(*repeated.to_numpy(float).T)
-        behaves = signs == 2 or (
-            len(repeated) >= _MANY_GROUPS and _n_attributes(table, name) >= (1 if signs else 3)
-        )
-        is_code = bool((by_value.index % 1 == 0).all())
-        is_date, n_rows = kinds[name] == "date", repeated["size"].sum()
+        is_code, is_date = bool((by_value.index % 1 == 0).all()), kinds[name] == "date"
+        n_rows = repeated["size"].sum()
         is_widespread = signs > 0 and 2 * n_rows >= len(table)
-        if (is_named or (behaves and (is_code or is_widespread))) and (signs or not is_date):
+        if not (is_named or is_code or is_widespread) or (is_date and not signs):
+            continue
+        has_many, needed = len(repeated) >= _MANY_GROUPS, 1 if signs else 3
+        behaves = signs == 2 or (has_many and _n_attributes(table, name) >= needed)
+        if is_named or behaves:
             ranks[name] = (signs > 0, not is_date, is_named, behaves, is_code, n_rows)
     return max(ranks, key=ranks.__getitem__, default=None)
 

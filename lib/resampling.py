@@ -85,12 +85,12 @@ class Synthesiser:
     ) -> TrainingSet:
         """The real rows followed by the new ones, which take their seed's label and weight."""
         real, nearer = self.data, np.where(steps < 0.5, seeds, neighbours)
-        X = real.rows.matrix
-        new = smote_points(X.take(seeds, axis=0), X.take(neighbours, axis=0), steps[:, None])
-        copied = ~self.blended | np.isnan(new)  # levels, dates and gaps cannot be blended
+        columns = real.rows.matrix.T
+        new = smote_points(columns.take(seeds, axis=1), columns.take(neighbours, axis=1), steps)
+        copied = ~self.blended[:, None] | np.isnan(new)  # levels, dates and gaps cannot be blended
         if copied.any():
-            np.copyto(new, X.take(nearer, axis=0), where=copied)
-        matrix, origins = np.vstack([X, new]), np.append(np.arange(len(X)), seeds)
+            np.copyto(new, columns.take(nearer, axis=1), where=copied)
+        matrix, origins = np.hstack([columns, new]).T, np.append(np.arange(len(real.labels)), seeds)
         rows = Rows(matrix, real.rows.encoder, lambda: self._as_given(matrix, nearer))
         return TrainingSet(rows, real.labels[origins], real.classes, weights[origins])
 
@@ -98,7 +98,7 @@ class Synthesiser:
         """The enlarged rows in the user's own types, except that blends are not whole numbers."""
         old = self.data.rows.table()
         if isinstance(old, np.ndarray) and old.dtype.kind in "fiub":
-            return np.ascontiguousarray(matrix, old.dtype if old.dtype.kind == "f" else None)
+            return np.asarray(matrix, old.dtype if old.dtype.kind == "f" else None)
         sources, (blended,) = np.append(np.arange(len(old)), nearer), self.blended.nonzero()
         if isinstance(old, np.ndarray):
             table = take_rows(old, sources)

@@ -93,7 +93,7 @@ class Encoder:
         multiway = np.zeros(width, bool)
         self = cls(named, names, ["number"] * width, {}, multiway, list(range(width)), {})
         if _only_numbers(table):
-            matrix = _as_matrix(table)
+            matrix = np.asfortranarray(_as_matrix(table))  # learning goes column by column
         else:
             matrix = np.empty(table.shape, order="F")
             for position, (_, column) in enumerate(pd.DataFrame(table).items()):

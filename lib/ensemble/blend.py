@@ -1,5 +1,6 @@
 """The model to reach for when only the result matters."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,15 @@ from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
 from lib.core.members import mean_importances, member_fitter
 from lib.core.training import Rows, TrainingSet
 from lib.ensemble.bagging import Bagging
-from lib.ensemble.gradient import GradientBoosting, order_levels
+from lib.ensemble.coarse import order_levels, round_numbers
+from lib.ensemble.gradient import GradientBoosting
 from lib.linear import Logistic
 from lib.tree.estimator import DecisionTree
 
 _FOLDS = 3
 _ENOUGH_ROWS = 1_000  # of each class, held out; further folds would hardly move three weights
 _TRIAL_EFFORT = 0.2  # the models that only serve to find the weights get this share of the trees
+_LARGE = 20_000
 _PULL = 5.0  # towards equal weights, which a small table cannot improve on
 
 
@@ -83,14 +86,17 @@ class Blend(Classifier):
 
 def _fit_members(data: TrainingSet, effort: float, rng: Generator) -> list:
     """With less `effort` there are fewer trees, and boosting takes longer steps to get as far."""
-    rate = 0.05 * max(len(data.labels) / 3_000, 1) ** 0.25  # more rows bear a closer fit
+    scale = max(len(data.labels) / 3_000, 1) ** 0.25  # more rows bear a closer fit
+    boosting = GradientBoosting(round(200 * effort), min(0.05 * scale / effort, 0.5))
+    if len(data.labels) >= _LARGE:  # the rows drawn are then variety enough
+        boosting.set_params(max_depth=12, min_samples_leaf=1, max_features=None, damping=10.0)
     tree = DecisionTree(smoothing=0, max_features="sqrt", min_samples_leaf=3)
-    learners = (
-        GradientBoosting(round(200 * effort), min(rate / effort, 0.5)),
-        Bagging(tree, round(100 * effort)),
-        Logistic(),
-    )
-    members = [member_fitter(learner)(data, draw_seed(rng)) for learner in learners]
+    bagging = Bagging(tree, math.ceil(100 * effort / scale**2))
+    members = [
+        member_fitter(boosting)(data, draw_seed(rng)),
+        member_fitter(bagging)(round_numbers(data), draw_seed(rng)),
+        member_fitter(Logistic())(data, draw_seed(rng)),
+    ]
     del members[1].estimators_samples_  # larger than the trees themselves
     return members
 

@@ -33,7 +33,7 @@ def learner_vote(error: float, n_classes: int = 2) -> float:
 
 def reweight(weights: NDArray, wrong: NDArray, vote: float) -> NDArray:
     """w ← w · exp(−α · y · h(x)), where y · h(x) is −1 on wrong rows; then rescale to sum 1."""
-    weights = weights * np.where(wrong, math.exp(vote), math.exp(-vote))
+    weights = weights * np.take([math.exp(-vote), math.exp(vote)], wrong)
     return np.maximum(weights / weights.sum(), 1e-300)  # no row vanishes, however often it is right
 
 

@@ -1,17 +1,31 @@
 """Boosted trees on the logistic loss."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
 from lib.core.members import mean_importances, member_fitter
 from lib.core.training import Rows, TrainingSet
+from lib.ensemble.coarse import order_levels, round_numbers
 from lib.errors import check_positive, check_whole_number
 from lib.tree.estimator import DecisionTree
+
+
+def draw_by_error(errors: NDArray, subsample: float, rng: Generator) -> NDArray:
+    """Each row's weight in the next tree: on average subsample · |y − p|, and 0 if not drawn.
+
+    Of the many rows that are nearly right, fewer are drawn and each stands for more.
+    """
+    sizes = np.maximum(abs(errors), 1e-12)
+    thinning = 4 * (1 - subsample) * min(len(sizes) / 2_000, 1)  # a small table has none to spare
+    weights = np.maximum(sizes, thinning * sizes.mean())
+    drawn = rng.random(len(sizes)) * weights < subsample * sizes
+    drawn[sizes.argmax()] |= not drawn.any()
+    return drawn * weights
 
 
 class GradientBoosting(Classifier):
@@ -25,7 +39,7 @@ class GradientBoosting(Classifier):
     n_estimators : the rounds. With three classes or more, a round grows a tree for each.
     learning_rate : the share of each leaf's Newton step that is taken.
     max_depth, min_samples_leaf, max_features : as DecisionTree's.
-    subsample : the share of the rows that each tree is grown on.
+    subsample : a badly wrong row's chance of being drawn for a tree; see `draw_by_error`.
     damping : added to each leaf's Σ p(1 − p), so that a small leaf takes a small step.
     categorical : the columns that get a branch per level. Other text is split by class rate.
 
@@ -93,16 +107,14 @@ class GradientBoosting(Classifier):
         fit, weights = member_fitter(self._learner()), data.weights / data.weights.mean()
         self._log_priors = np.log(np.maximum(data.class_weights() / data.weights.sum(), 1e-10))
         self.estimators_, self.steps_ = [], []
-        scores = self._first_scores(data.rows)
+        scores, rounded = self._first_scores(data.rows), round_numbers(data)
         for _ in range(self.n_estimators):
             proba = softmax(scores)
             for label in _scored(scores):
                 p = proba[:, label]
                 errors = weights * ((data.labels == label) - p)
-                drawn = rng.random(len(p)) < self.subsample
-                drawn[rng.integers(len(p))] = True  # never none
-                sizes = drawn * np.maximum(abs(errors), 1e-12)
-                tree = fit(data.one_against_rest(label, sizes), draw_seed(rng))
+                sizes = draw_by_error(errors, self.subsample, rng)
+                tree = fit(rounded.one_against_rest(label, sizes), draw_seed(rng))
                 leaves, n_nodes = tree.tree_.find_nodes(data.rows.matrix), len(tree.tree_.nodes)
                 slopes = np.bincount(leaves, errors, n_nodes)
                 curvatures = np.bincount(leaves, weights * p * (1 - p), n_nodes)
@@ -131,27 +143,3 @@ class GradientBoosting(Classifier):
 def _scored(scores: NDArray) -> range:
     """The classes that get trees. Of two, one is enough, since only the difference counts."""
     return range(scores.shape[1] if scores.shape[1] > 2 else 1)
-
-
-def order_levels(data: TrainingSet, categorical: Any = "auto") -> TrainingSet:
-    """The same rows, with text of few levels also read as the rarest class's rate at each level.
-
-    A branch per level leaves few rows for the splits below it; a cut in that order leaves more.
-    """
-    old = data.rows.encoder
-    texts = {at for at in old.levels if old.kinds[at] == "text" and old.multiway[at]}
-    texts -= set(old._positions(categorical))
-    if not texts:
-        return data
-    encoder = replace(old, multiway=old.multiway.copy(), rates=dict(old.rates))
-    matrix, present = data.rows.matrix.copy("F"), data.weights > 0
-    hits, overall = present & (data.labels == 0), np.mean(data.labels[present] == 0)
-    for at in sorted(texts):
-        n_codes = len(old.levels[at]) + 2  # the last two are "missing" and "never seen"
-        codes = np.nan_to_num(matrix[:, at], nan=-2).astype(int) % n_codes
-        rates = (np.bincount(codes, hits, n_codes) + overall) / (
-            np.bincount(codes, present, n_codes) + 1
-        )
-        rates += 1e-9 * np.arange(n_codes)  # levels of equal rate can still be told apart
-        encoder.multiway[at], encoder.rates[at], matrix[:, at] = False, (0, rates), rates[codes]
-    return replace(data, rows=Rows(matrix, encoder, data.rows.table))

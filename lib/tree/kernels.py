@@ -26,8 +26,8 @@ NODE = np.dtype(
         ("level", np.float64),  # the value that leads here from a parent with a branch per level
     ]
 )
-# While a tree grows, a node's rows stand at start:end in every line of `Sample.order`.
-SPAN = np.dtype([(name, np.int64) for name in ("start", "end", "size", "depth")])
+# A node that may yet be split. Its rows stand at start:end in every line of `Sample.order`.
+WAITING = np.dtype([(name, np.int32) for name in ("number", "depth", "start", "end")])
 
 
 class Sample(NamedTuple):
@@ -48,7 +48,6 @@ class Rules(NamedTuple):
 
 class Tree(NamedTuple):
     nodes: NDArray  # of NODE
-    spans: NDArray  # of SPAN
     class_weights: NDArray  # (nodes, K)
     gains: NDArray
 
@@ -57,6 +56,7 @@ class Node(NamedTuple):
     """The node that is being split."""
 
     number: int
+    depth: int
     start: int
     end: int
     classes: NDArray  # the labels that occur in it
@@ -65,8 +65,8 @@ class Node(NamedTuple):
 class Line(NamedTuple):
     """A node's rows in order of one column. Rows of one value may stand in it as one item."""
 
-    values: NDArray  # (n,) the whole column
-    items: NDArray  # row numbers
+    values: NDArray  # of every row, or of every level
+    items: NDArray  # row numbers, or level numbers
     sums: NDArray  # sums[k, i] is the weight of the node's k-th class in items[:i]
     sizes: NDArray  # sizes[i] is the number of rows in items[:i]; kept only if min_leaf > 1
 
@@ -77,6 +77,8 @@ class Split(NamedTuple):
     column: int
     threshold: float
     missing_branch: int
+    cut: int  # in the column's line, items cut:end go right
+    end: int
 
 
 class Scratch(NamedTuple):
@@ -87,7 +89,7 @@ class Scratch(NamedTuple):
     columns: NDArray  # in the order in which they are tried
     seed: NDArray
     counted: NDArray  # those of the columns being tried that are few-valued
-    counts: NDArray  # (K + 1, d, levels) each class's weight at each level; last, the rows
+    counts: NDArray  # (K + 1, levels) each class's weight at each level; last, the rows
     items: NDArray
     sums: NDArray
     sizes: NDArray
@@ -146,8 +148,28 @@ def sum_rows(sample: Sample, rules: Rules, scratch: Scratch, node: Node, rows: N
             second_sum += weight * (label == second)
             scratch.sums[k, i + 1], scratch.sums[k + 1, i + 1] = first_sum, second_sum
     if rules.min_leaf > 1:
-        for i in range(len(rows)):
-            scratch.sizes[i + 1] = scratch.sizes[i] + sample.copies[rows[i]]
+        accumulate(sample.copies, rows, scratch.sizes)
+
+
+@compiled
+def accumulate(amounts: NDArray, items: NDArray, sums: NDArray) -> None:
+    total = 0
+    for i in range(len(items)):
+        sums[i + 1] = total = total + amounts[items[i]]
+
+
+@compiled
+def clear_counts(columns: Columns, scratch: Scratch, tried: NDArray) -> int:
+    """List the few-valued columns among those tried in `counted`, and return their number."""
+    n_counted = 0
+    for column in tried:
+        start, end = columns.starts[column], columns.starts[column + 1]
+        scratch.counted[n_counted] = column
+        n_counted += start < end
+        for label in range(len(scratch.counts)):
+            for level in range(uint32(start), uint32(end)):
+                scratch.counts[label, level] = 0
+    return n_counted
 
 
 @compiled
@@ -155,54 +177,61 @@ def count_levels(
     sample: Sample, rules: Rules, scratch: Scratch, node: Node, tried: NDArray
 ) -> None:
     """Fill in `counts` for the few-valued columns among those tried, in one pass over the rows."""
-    counts, codes, n_counted = scratch.counts, sample.columns.codes, 0
-    for column in tried:
-        scratch.counted[n_counted] = column
-        n_counted += sample.columns.n_levels[column] > 0
-        for code in range(sample.columns.n_levels[column]):
-            for label in range(len(counts)):
-                counts[label, column, code] = 0
-    if not n_counted:
+    codes, codes_by_row = sample.columns.codes, sample.columns.codes_by_row
+    counted, sizes = (
+        scratch.counted[: clear_counts(sample.columns, scratch, tried)],
+        scratch.counts[-1],
+    )
+    if not len(counted):
         return
-    counted, rows = scratch.counted[:n_counted], sample.order[-1, node.start : node.end]
-    for row in rows:
-        own_counts, weight = counts[sample.labels[row]], weight_of(sample, row)
-        for column in counted:
-            own_counts[column, codes[row, column]] += weight
-        if rules.min_leaf > 1:
-            for column in counted:
-                counts[-1, column, codes[row, column]] += sample.copies[row]
+    for row in sample.order[-1, node.start : node.end]:
+        counts, weight = scratch.counts[sample.labels[row]], weight_of(sample, row)
+        if len(counted) == codes_by_row.shape[1] and rules.min_leaf == 1:  # twice as quick
+            for i in range(len(counted)):
+                counts[codes_by_row[row, i]] += weight
+        else:
+            copies = sample.copies[row]
+            for i in range(len(counted)):
+                level = codes[counted[i], row]
+                counts[level], sizes[level] = counts[level] + weight, sizes[level] + copies
 
 
 @compiled
-def sum_levels(columns: Columns, scratch: Scratch, node: Node, column: int) -> int:
-    """Running totals along the levels that occur, each as one item. Returns their number."""
-    counts, sums, n_items = scratch.counts, scratch.sums, 0
-    for example in columns.examples[column, : columns.n_levels[column]]:
-        code, occurs = columns.codes[example, column], False
-        for k in range(len(node.classes)):
-            weight = counts[node.classes[k], column, code]
-            sums[k, n_items + 1], occurs = sums[k, n_items] + weight, occurs | (weight > 0)
-        scratch.sizes[n_items + 1] = scratch.sizes[n_items] + counts[-1, column, code]
-        scratch.items[n_items] = example
-        n_items += occurs
-    return n_items
+def sum_levels(rules: Rules, scratch: Scratch, node: Node, ranked: NDArray) -> int:
+    """Running totals along the levels that occur in the node. Returns their number."""
+    counts, n_items = scratch.counts, np.uint64(0)
+    first, second, others = counts[node.classes[0]], counts[node.classes[1]], node.classes[2:]
+    for level in ranked:
+        weight = first[level] + second[level]
+        for label in others:
+            weight += counts[label, level]
+        scratch.items[n_items] = level
+        n_items += np.uint64(weight > 0)
+    items = scratch.items[:n_items]
+    for k in range(len(node.classes)):
+        accumulate(counts[node.classes[k]], items, scratch.sums[k])
+    if rules.min_leaf > 1:
+        accumulate(counts[-1], items, scratch.sizes)
+    return len(items)
 
 
 @compiled
 def line_up(sample: Sample, rules: Rules, scratch: Scratch, node: Node, column: int) -> Line:
-    columns = sample.columns
-    if columns.n_levels[column]:
-        items = scratch.items[: sum_levels(columns, scratch, node, column)]
-    else:
-        items = sample.order[columns.places[column], node.start : node.end]
-        sum_rows(sample, rules, scratch, node, items)
-    return Line(columns.values[column], items, scratch.sums[: len(node.classes)], scratch.sizes)
+    columns, sums = sample.columns, scratch.sums[: len(node.classes)]
+    ranked = columns.ranked[columns.starts[column] : columns.starts[column + 1]]
+    if len(ranked):
+        levels = scratch.items[: sum_levels(rules, scratch, node, ranked)]
+        return Line(columns.levels, levels, sums, scratch.sizes)
+    rows = sample.order[columns.places[column], node.start : node.end]
+    sum_rows(sample, rules, scratch, node, rows)
+    return Line(columns.values[column], rows, sums, scratch.sizes)
 
 
 @compiled
 def value_at(line: Line, position: int) -> float:
-    return line.values[line.items[position]]
+    """A missing value counts as infinity, and so comes last."""
+    value = line.values[line.items[position]]
+    return value if value < np.inf else np.inf
 
 
 @compiled
@@ -275,7 +304,7 @@ def search_column(
     own = impurity(rules.criterion, line.sums, 0, n_items, positive)
     if multiway:
         cost = cost_by_level(rules, line, positive) / own
-        return Split(cost, own, column, np.nan, -1) if cost < best.cost - TIE else best
+        return Split(cost, own, column, np.nan, -1, 0, 0) if cost < best.cost - TIE else best
     while value_at(line, n_present - 1) == np.inf:
         n_present -= 1
     # Missing values are last in line, so they go right. If there are any, try them left too.
@@ -286,7 +315,7 @@ def search_column(
             below, above = value_at(line, cut - 1), value_at(line, cut)
             midway = below / 2 + above / 2
             threshold = midway if midway > below else above
-            best = Split(cost / own, own, column, threshold, missing_branch)
+            best = Split(cost / own, own, column, threshold, missing_branch, cut, end)
         count_on_left(line, n_present, end)
         if end == n_present:
             return best
@@ -311,7 +340,7 @@ def choose_split(sample: Sample, rules: Rules, scratch: Scratch, node: Node) -> 
     # Hellinger distance compares two classes. Of more, each takes a turn against the rest.
     n_classes = len(node.classes)
     n_turns = n_classes if rules.criterion == HELLINGER and n_classes > 2 else 1
-    best, untried = Split(np.inf, 0.0, 0, np.inf, -1), scratch.columns
+    best, untried = Split(np.inf, 0.0, 0, np.inf, -1, 0, 0), scratch.columns
     while best.cost == np.inf and len(untried):
         if rules.max_features < len(scratch.columns):
             draw_columns(untried, rules.max_features, scratch.seed)
@@ -322,7 +351,7 @@ def choose_split(sample: Sample, rules: Rules, scratch: Scratch, node: Node) -> 
             if value_at(line, 0) < value_at(line, len(line.items) - 1):
                 multiway = sample.columns.multiway[column]
                 for positive in range(n_turns):
-                    best = search_column(rules, line, np.int64(column), multiway, positive, best)
+                    best = search_column(rules, line, column, multiway, positive, best)
             if best.cost == 0:  # nothing beats a perfect split
                 break
     return best
@@ -363,38 +392,53 @@ def descend(X: NDArray, nodes: NDArray, reached: NDArray) -> None:
 
 
 @compiled
-def add_leaf(tree: Tree, at: int, level: float, depth: int) -> None:
-    node, span = tree.nodes[at], tree.spans[at]
+def add_leaf(tree: Tree, at: int, level: float) -> None:
+    node = tree.nodes[at]
     node.column, node.first_child, node.n_children, node.missing_branch = 0, at, 0, -1
     node.threshold, node.level, tree.gains[at] = np.inf, level, 0.0
-    span.start, span.end, span.size, span.depth = 0, 0, 0, depth
     for label in range(tree.class_weights.shape[1]):
         tree.class_weights[at, label] = 0
 
 
 @compiled
-def add_row(sample: Sample, tree: Tree, at: Any, row: int) -> None:
-    tree.class_weights[at, sample.labels[row]] += weight_of(sample, row)
-    tree.spans[at].end += 1
-    tree.spans[at].size += sample.copies[row]
+def add_root(sample: Sample, tree: Tree) -> int:
+    """Returns the number of rows, with their copies."""
+    add_leaf(tree, 0, np.nan)
+    for label in range(tree.class_weights.shape[1]):
+        weight = size = 0
+        for row in range(len(sample.labels)):
+            weight += weight_of(sample, row) * (sample.labels[row] == label)
+            size += sample.copies[row]
+        tree.class_weights[0, label] = weight
+    return size
 
 
 @compiled
-def may_split(rules: Rules, tree: Tree, at: int) -> bool:
-    """Whether a node is mixed, large enough and not too deep."""
-    n_classes, span = 0, tree.spans[at]
+def add_items(tree: Tree, child: int, node: Node, line: Line, start: int, end: int) -> None:
+    for k in range(len(node.classes)):
+        tree.class_weights[child, node.classes[k]] += line.sums[k, end] - line.sums[k, start]
+
+
+@compiled
+def is_mixed(tree: Tree, at: int) -> bool:
+    n_classes = 0
     for weight in tree.class_weights[at]:
         n_classes += weight > 0
-    return n_classes > 1 and span.size >= rules.min_split and span.depth < rules.max_depth
+    return n_classes > 1
 
 
 @compiled
-def open_node(tree: Tree, at: int, classes: NDArray) -> Node:
+def set_waiting(waiting: Any, number: int, depth: int, start: int, end: int) -> None:
+    waiting.number, waiting.depth, waiting.start, waiting.end = number, depth, start, end
+
+
+@compiled
+def open_node(tree: Tree, waiting: Any, classes: NDArray) -> Node:
     n_classes = 0
     for label in range(tree.class_weights.shape[1]):
         classes[n_classes] = label
-        n_classes += tree.class_weights[at, label] > 0
-    return Node(at, tree.spans[at].start, tree.spans[at].end, classes[:n_classes])
+        n_classes += tree.class_weights[waiting.number, label] > 0
+    return Node(waiting.number, waiting.depth, waiting.start, waiting.end, classes[:n_classes])
 
 
 @compiled
@@ -413,20 +457,24 @@ def add_children(
     sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, node: Node, split: Split, first: int
 ) -> int:
     """Add a split's leaves from `first` on: two, or one for each level. Returns how many."""
-    parent, depth = tree.nodes[node.number], tree.spans[node.number].depth + 1
+    parent, line = tree.nodes[node.number], line_up(sample, rules, scratch, node, split.column)
     parent.column, parent.threshold = split.column, split.threshold
     parent.first_child, parent.missing_branch = first, split.missing_branch
-    if sample.columns.multiway[split.column]:
-        line, start = line_up(sample, rules, scratch, node, split.column), 0
+    if np.isnan(split.threshold):
+        start = 0
         while start < len(line.items):
-            level = value_at(line, start)
-            add_leaf(tree, first + parent.n_children, level, depth)
+            level, end = value_at(line, start), end_of_level(line, start)
+            add_leaf(tree, first + parent.n_children, level)
+            add_items(tree, first + parent.n_children, node, line, start, end)
             parent.missing_branch = parent.n_children if level == np.inf else -1
-            parent.n_children, start = parent.n_children + 1, end_of_level(line, start)
+            parent.n_children, start = parent.n_children + 1, end
     else:
         parent.n_children = 2
-        for child in range(first, first + 2):
-            add_leaf(tree, child, np.nan, depth)
+        add_leaf(tree, first, np.nan)
+        add_leaf(tree, first + 1, np.nan)
+        add_items(tree, first, node, line, 0, split.cut)
+        add_items(tree, first + 1, node, line, split.cut, split.end)
+        add_items(tree, first, node, line, split.end, len(line.items))  # missing, if they go left
     return parent.n_children
 
 
@@ -444,46 +492,53 @@ def partition(rows: NDArray, branches: NDArray, bit: int, spare: NDArray) -> Non
 
 
 @compiled
-def hand_down(sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, at: int) -> None:
+def hand_down(sample: Sample, scratch: Scratch, tree: Tree, node: Node) -> None:
     """Share a node's rows among its children, so that each has its own in order of every column."""
-    node, start, end = tree.nodes[at], tree.spans[at].start, tree.spans[at].end
-    values = sample.columns.values[node.column]
-    for row in sample.order[-1, start:end]:
-        child = child_of(tree.nodes, at, values[row])
-        add_row(sample, tree, np.uint64(child), row)
-        scratch.branches[row] = child - node.first_child
-    position, goes_on, bit = start, False, 0
-    for child in range(node.first_child, node.first_child + node.n_children):
-        span = tree.spans[child]
-        span.start, span.end = position, position + span.end
-        position, goes_on = span.end, goes_on or may_split(rules, tree, child)
-    while goes_on and 1 << bit < node.n_children:
+    parent, bit = tree.nodes[node.number], 0
+    values = sample.columns.values[parent.column]
+    for row in sample.order[-1, node.start : node.end]:
+        scratch.branches[row] = child_of(tree.nodes, node.number, values[row]) - parent.first_child
+    while 1 << bit < parent.n_children:
         for place in range(len(sample.order)):
-            partition(sample.order[place, start:end], scratch.branches, bit, scratch.spare)
+            rows = sample.order[place, node.start : node.end]
+            partition(rows, scratch.branches, bit, scratch.spare)
         bit += 1
 
 
+@compiled
+def queue_children(
+    sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, node: Node, n_waiting: int
+) -> int:
+    """Let the children that are mixed and large enough wait. Returns how many nodes now do."""
+    parent, rows, end = tree.nodes[node.number], sample.order[-1], np.int64(node.start)
+    for branch in range(parent.n_children):
+        child, start, size = parent.first_child + branch, end, 0
+        while end < node.end and scratch.branches[rows[end]] == branch:
+            end, size = end + 1, size + sample.copies[rows[end]]
+        if size >= rules.min_split and is_mixed(tree, child):
+            set_waiting(scratch.waiting[n_waiting], child, node.depth + 1, start, end)
+            n_waiting += 1
+    return n_waiting
+
+
 @kernel
-def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, n_rows: int) -> int:
-    """While a node is waiting, split it. Returns the number of nodes."""
-    add_leaf(tree, 0, np.nan, 0)
-    for row in sample.order[-1, :n_rows]:
-        add_row(sample, tree, np.uint64(0), row)
-    scratch.waiting[0], n_waiting, n_nodes = 0, 1, 1
+def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, n_rows: int) -> Any:
+    """While a node is waiting, split it. Returns the number of nodes, and the tree's height."""
+    set_waiting(scratch.waiting[0], 0, 0, 0, n_rows)
+    n_waiting = int(add_root(sample, tree) >= rules.min_split and is_mixed(tree, 0))
+    n_nodes, height = 1, 0
     while n_waiting:
         n_waiting -= 1
-        at = scratch.waiting[n_waiting]
-        if not may_split(rules, tree, at):
-            continue
-        node = open_node(tree, at, scratch.classes)
+        node = open_node(tree, scratch.waiting[n_waiting], scratch.classes)
         split = choose_split(sample, rules, scratch, node)
         if split.cost == np.inf:
             continue
-        tree.gains[at] = gain_of(split, rules.criterion, tree.class_weights[at])
+        tree.gains[node.number] = gain_of(split, rules.criterion, tree.class_weights[node.number])
         if rules.criterion == ERROR and split.cost > 1 - TIE:  # no split lowers the error
             split = choose_split(sample, Rules(GINI, *rules[1:]), scratch, node)
-        for _ in range(add_children(sample, rules, scratch, tree, node, split, n_nodes)):
-            scratch.waiting[n_waiting] = n_nodes
-            n_waiting, n_nodes = n_waiting + 1, n_nodes + 1
-        hand_down(sample, rules, scratch, tree, at)
-    return n_nodes
+        n_nodes += add_children(sample, rules, scratch, tree, node, split, n_nodes)
+        height = max(height, node.depth + 1)
+        if node.depth + 1 < rules.max_depth:
+            hand_down(sample, scratch, tree, node)
+            n_waiting = queue_children(sample, rules, scratch, tree, node, n_waiting)
+    return n_nodes, height

@@ -28,12 +28,10 @@ class Tree:
             most_nodes = min(most_nodes, 2 ** (rules.max_depth + 1))
         tree = kernels.Tree(
             nodes=np.empty(most_nodes, kernels.NODE),
-            spans=np.empty(most_nodes, kernels.SPAN),
             class_weights=np.empty((most_nodes, n_classes), np.int64),
             gains=np.empty(most_nodes),
         )
-        n = kernels.grow(sample, rules, _scratch(sample, tree, n_rows, seed), tree, n_rows)
-        depth = int(tree.spans["depth"][:n].max())
+        n, depth = kernels.grow(sample, rules, _scratch(sample, tree, n_rows, seed), tree, n_rows)
         return cls(
             tree.nodes[:n].copy(), tree.class_weights[:n] * step, tree.gains[:n].copy(), depth
         )
@@ -89,16 +87,16 @@ def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, float]:
 
 def _scratch(sample: kernels.Sample, tree: kernels.Tree, n_rows: int, seed: int) -> kernels.Scratch:
     n_classes, n_columns = tree.class_weights.shape[1], len(sample.columns.values)
-    n_levels = sample.columns.examples.shape[1]
+    n_levels = len(sample.columns.levels)
     totals = np.empty((n_classes + 1, n_rows + 2), np.int64)
     totals[:, 0] = 0
     return kernels.Scratch(
-        waiting=np.empty(len(tree.nodes), np.int64),
+        waiting=np.empty(n_rows // 2 + 1, kernels.WAITING),
         classes=np.empty(n_classes, np.uint8),
-        columns=sample.columns.candidates.astype(np.uint32),
+        columns=sample.columns.candidates.copy(),
         seed=np.array([seed], np.int64),
         counted=np.empty(n_columns, np.uint32),
-        counts=np.empty((n_classes + 1, n_columns, n_levels), np.int64),
+        counts=np.empty((n_classes + 1, n_levels), np.int64),
         items=np.empty(n_levels, np.uint32),
         sums=totals[:-1],
         sizes=totals[-1],

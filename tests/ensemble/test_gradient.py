@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import log_loss
 
 from lib import DecisionTree, GradientBoosting
+from lib.ensemble.gradient import draw_by_error
 
 
 def test_one_round_worked_by_hand():
@@ -27,6 +28,21 @@ def test_it_equals_the_loop_written_out(skewed):
     model = GradientBoosting(6, 0.3, 2, 1, max_features=None, subsample=1, damping=2).fit(X, y)
     assert np.allclose([proba[:, 1] for proba in model.staged_predict_proba(X)], stages)
     assert np.allclose(model.predict_proba(X)[:, 1], stages[-1])
+
+
+@pytest.mark.parametrize("subsample", [0.2, 0.5, 1])
+def test_a_row_weighs_its_error_on_average_though_small_errors_are_seldom_drawn(subsample):
+    rng, errors = np.random.default_rng(0), np.repeat([0.9, -0.3, -0.02], [100, 400, 4500])
+    draws = np.array([draw_by_error(errors, subsample, rng) for _ in range(200)])
+    for error in set(errors):
+        assert draws[:, errors == error].mean() == pytest.approx(subsample * abs(error), rel=0.05)
+    assert (draws[:, :100] > 0).mean() == pytest.approx(subsample, abs=0.02)
+    assert (draws > 0).all() if subsample == 1 else (draws > 0).mean() < subsample / 2
+
+
+def test_a_table_of_thirty_rows_is_learned():
+    X = np.arange(30)[:, None]
+    assert GradientBoosting(random_state=0).fit(X, X[:, 0] < 10).score(X, X[:, 0] < 10) == 1
 
 
 def test_with_three_classes_every_round_lowers_the_loss(three_classes):

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -167,21 +168,28 @@ def test_rows_follow_their_own_branch_among_hundreds(n_levels):
     assert tree.depth_ == 2 and (tree.predict(X) == y).all()
 
 
-@given(seed=st.integers(0, 2**32), n_values=st.integers(1, 36), order=st.sampled_from("CF"))
+@given(seed=st.integers(0, 2**32), n_values=st.integers(1, 140), order=st.sampled_from("CF"))
 def test_columns_are_numbered_as_pandas_numbers_them_or_else_sorted(seed, n_values, order):
     rng = np.random.default_rng(seed)
-    pool = rng.choice([0.0, -0.0, np.nan, -np.nan, *rng.normal(size=36)], n_values, replace=False)
-    X = np.array(rng.choice(pool, (200, 3)), order=order)
+    pool = rng.choice([0.0, -0.0, np.nan, -np.nan, *rng.normal(size=140)], n_values, replace=False)
+    X = np.array(rng.choice(pool, (rng.choice([200, 3000]), 3)), order=order)
     prepared = columns.prepare(X, np.arange(3), np.zeros(3, bool))
-    for column, n_levels in enumerate(prepared.n_levels):
-        codes, levels = pd.factorize(X[:, column], use_na_sentinel=False)
-        assert bool(n_levels) == (len(levels) <= columns.FEW_VALUES)
-        if n_levels:
-            assert (prepared.codes[:, column] == codes).all()
-            rows, expected = prepared.examples[column, :n_levels], np.sort(levels)
+    for column, (start, end) in enumerate(pairwise(prepared.starts)):
+        values = np.fmin(X[:, column], np.inf)
+        codes, levels = pd.factorize(values)
+        assert (start < end) == (len(levels) <= (16 if len(X) == 200 else 128))
+        if start < end:
+            assert (prepared.codes[column] - start == codes).all()
+            assert (prepared.levels[prepared.ranked[start:end]] == np.sort(levels)).all()
         else:
-            rows, expected = prepared.order[prepared.places[column]], np.sort(X[:, column])
-        assert np.array_equal(X[rows, column], expected, equal_nan=True)
+            assert (values[prepared.order[prepared.places[column]]] == np.sort(values)).all()
+
+
+def test_columns_past_the_last_level_number_are_sorted_instead():
+    X = np.tile(np.arange(2048) % 128.0, (514, 1)).T
+    X[:, -1] = np.random.default_rng(0).permutation(X[:, -1])
+    tree = DecisionTree().fit(X, X[:, -1] > 99)
+    assert (tree.to_dict()["attribute"], tree.to_dict()["value"], tree.depth_) == (513, 99.5, 1)
 
 
 @pytest.mark.parametrize("n_close", [50, 5000])

@@ -21,7 +21,7 @@ def draw_by_error(errors: NDArray, subsample: float, rng: Generator) -> NDArray:
     Of the many rows that are nearly right, fewer are drawn and each stands for more.
     """
     sizes = np.maximum(abs(errors), 1e-12)
-    thinning = 4 * (1 - subsample) * min(len(sizes) / 2_000, 1)  # a small table has none to spare
+    thinning = 4 * (1 - subsample) * min(len(sizes) / 5_000, 1)  # a small table has none to spare
     weights = np.maximum(sizes, thinning * sizes.mean())
     drawn = rng.random(len(sizes)) * weights < subsample * sizes
     drawn[sizes.argmax()] |= not drawn.any()

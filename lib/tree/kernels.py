@@ -101,14 +101,20 @@ class Scratch(NamedTuple):
 
 
 @compiled
+def weight_in(sums: NDArray, k: int, start: int, end: int) -> float:
+    """Class k's weight in items start:end. Unsigned indices spare the check for negative ones."""
+    return float(sums[uint32(k), uint32(end)] - sums[uint32(k), uint32(start)])
+
+
+@compiled
 def impurity(criterion: int, sums: NDArray, start: int, end: int, positive: int) -> float:
     """How mixed a branch is, times its size. It holds items start:end of the running `sums`."""
     size = squares = largest = 0.0
     for k in range(len(sums)):
-        weight = float(sums[k, end] - sums[k, start])
+        weight = weight_in(sums, k, start, end)
         size, squares, largest = size + weight, squares + weight * weight, max(largest, weight)
     if criterion == HELLINGER:  # the overlap sqrt(P * N) of one class and the rest
-        weight = float(sums[positive, end] - sums[positive, start])
+        weight = weight_in(sums, positive, start, end)
         return math.sqrt(weight * (size - weight))
     if criterion == ERROR or size == largest:
         return size - largest
@@ -116,7 +122,7 @@ def impurity(criterion: int, sums: NDArray, start: int, end: int, positive: int)
         return size - squares / size
     bits = 0.0
     for k in range(len(sums)):
-        weight = float(sums[k, end] - sums[k, start])
+        weight = weight_in(sums, k, start, end)
         if weight > 0:
             bits -= weight * math.log2(weight / size)
     return bits
@@ -230,7 +236,7 @@ def line_up(sample: Sample, rules: Rules, scratch: Scratch, node: Node, column: 
 @compiled
 def value_at(line: Line, position: int) -> float:
     """A missing value counts as infinity, and so comes last."""
-    value = line.values[line.items[position]]
+    value = line.values[line.items[uint32(position)]]
     return value if value < np.inf else np.inf
 
 

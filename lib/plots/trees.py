@@ -1,6 +1,7 @@
 """A tree drawn from left to right, with each class's share of every branch."""
 
 import re
+import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,7 +91,9 @@ def tree_diagram(tree: Any, y: Any, max_depth: int = 3, most_tips: int = 22) -> 
         rates.text(0, row, percent(rate), size=8, va="center")
         colour = colours.get(tip.verdict, GREY)
         verdicts.text(0, row, short(tip.verdict, 13), size=8, va="center", c=colour)
-    rates.set_title(f"Rate of\n“{short(rarest, 12)}”", size=7.5, loc="left")
+    room = 14 if len(shown) == 2 else 10  # characters in a line of a column's title
+    names = {label: textwrap.fill(f"“{short(label, 12)}”", room) for label in shown}
+    rates.set_title(f"Rate of\n{names[rarest]}", size=7.5, loc="left")
     verdicts.set_title("Predicts", size=7.5, loc="left")
     for ax, label in zip(bars, shown, strict=True):
         position = tree.classes_.tolist().index(label)
@@ -98,7 +101,7 @@ def tree_diagram(tree: Any, y: Any, max_depth: int = 3, most_tips: int = 22) -> 
         drawn = ax.barh(range(len(tips)), shares, 0.55, color=looks[label]["color"])
         texts = [percent(share) if share else "none" for share in shares]
         ax.bar_label(drawn, texts, padding=2, size=7.5)
-        ax.set_title(f"Share of\n“{short(label, 12)}”", size=7.5, loc="left")
+        ax.set_title(f"Share of\n{names[label]}", size=7.5, loc="left")
         ax.set_xlim(0, 1.7)
     for ax in figure.axes:
         ax.set_axis_off()

@@ -183,13 +183,14 @@ def count_levels(
     sample: Sample, rules: Rules, scratch: Scratch, node: Node, tried: NDArray
 ) -> None:
     """Fill in `counts` for the few-valued columns among those tried, in one pass over the rows."""
-    codes, codes_by_row = sample.columns.codes, sample.columns.codes_by_row
-    counted, sizes = (
-        scratch.counted[: clear_counts(sample.columns, scratch, tried)],
-        scratch.counts[-1],
-    )
+    counted = scratch.counted[: clear_counts(sample.columns, scratch, tried)]
     if not len(counted):
         return
+    codes, codes_by_row, sizes = (
+        sample.columns.codes,
+        sample.columns.codes_by_row,
+        scratch.counts[-1],
+    )
     for row in sample.order[-1, node.start : node.end]:
         counts, weight = scratch.counts[sample.labels[row]], weight_of(sample, row)
         if len(counted) == codes_by_row.shape[1] and rules.min_leaf == 1:  # twice as quick

@@ -1,7 +1,6 @@
 """scikit-learn's interface, which every classifier shares."""
 
 import warnings
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -137,6 +136,6 @@ def random_generator(random_state: Any) -> np.random.Generator:
 
 
 def draw_seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63:
+    if isinstance(random_state, int | np.integer) and 0 <= int(random_state) < 2**63:
         return int(random_state)  # building a generator costs as much as a small tree
     return int(random_generator(random_state).integers(2**31))

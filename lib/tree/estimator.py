@@ -156,7 +156,7 @@ class DecisionTree(Classifier):
         seed = draw_seed(self.random_state) if rules.max_features < n_columns else 0
         self.tree_ = Tree.grow(data, rules, seed)
         # Weights that sum to 1 must not drown in a pseudo-count meant for whole rows.
-        mean_weight = data.weights.sum() / np.count_nonzero(data.weights)
+        mean_weight = data.weights.sum() / np.count_nonzero(data.weights > 0)
         self._pseudo_count = self.smoothing * min(float(mean_weight), 1.0)
 
     def _proba(self, rows: Rows) -> NDArray:

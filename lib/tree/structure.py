@@ -21,14 +21,13 @@ class Tree:
 
     @classmethod
     def grow(cls, data: TrainingSet, rules: kernels.Rules, seed: int) -> "Tree":
-        sample, step = _sample(data, rules.max_depth)
-        n_rows, n_classes = int(np.count_nonzero(sample.copies)), len(data.classes)
+        sample, n_rows, step = _sample(data, rules.max_depth)
         most_nodes = 2 * n_rows
-        if rules.max_depth < 30 and not data.rows.encoder.multiway.any():
+        if rules.max_depth < 30 and not np.count_nonzero(sample.columns.multiway):
             most_nodes = min(most_nodes, 2 ** (rules.max_depth + 1))
         tree = kernels.Tree(
             nodes=np.empty(most_nodes, kernels.NODE),
-            class_weights=np.empty((most_nodes, n_classes), np.int64),
+            class_weights=np.empty((most_nodes, len(data.classes)), np.int64),
             gains=np.empty(most_nodes),
         )
         n, depth = kernels.grow(sample, rules, _scratch(sample, tree, n_rows, seed), tree, n_rows)
@@ -72,17 +71,18 @@ def sorted_columns(rows: Rows) -> columns.Columns:
     return rows.sorted
 
 
-def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, float]:
-    """The rows as the kernels take them, and the step in which their weights are counted."""
+def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, int, float]:
+    """The rows as the kernels take them, their number, and the step in which weights are counted."""
     prepared, present = sorted_columns(data.rows), data.weights > 0
     if data.weights_are_copies:
         copies, weights, step = data.weights.astype(np.uint8), np.empty(0, np.int64), 1.0
     else:
         step = 2.0 ** (math.frexp(data.weights.sum())[1] - 52)  # as fine as the total can resolve
         copies, weights = present.view(np.uint8), np.ceil(data.weights / step).astype(np.int64)
-    reorders = max_depth > 1 or not present.all()  # so it needs an order of its own
+    n_rows = int(np.count_nonzero(present))
+    reorders = max_depth > 1 or n_rows < len(present)  # so it needs an order of its own
     order = columns.order_of(prepared, present) if reorders else prepared.order
-    return kernels.Sample(prepared, order, data.labels, copies, weights), step
+    return kernels.Sample(prepared, order, data.labels, copies, weights), n_rows, step
 
 
 def _scratch(sample: kernels.Sample, tree: kernels.Tree, n_rows: int, seed: int) -> kernels.Scratch:

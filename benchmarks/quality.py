@@ -5,12 +5,15 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 from imblearn import ensemble as imblearn
+from joblib import cpu_count
 from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 from scipy.stats import wilcoxon
@@ -19,7 +22,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
@@ -31,6 +34,7 @@ from benchmarks.tables import markdown, publish, record
 from benchmarks.workloads import generated
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+LARGE = ["DAAG/nassCDS", "carData/MplsStops", "generated"]  # the reporting half's largest, whole
 
 
 def text_columns(X: pd.DataFrame) -> list[str]:
@@ -132,17 +136,33 @@ def summarise(results: pd.DataFrame) -> str:
     return text
 
 
-def large_table() -> str:
-    """One fit on 100,000 generated rows, scored on as many others."""
-    X, y = generated(200_000)
-    rows = []
+def measure_table(name: str, models: list[str]) -> list[dict]:
+    print(name, file=sys.stderr)
+    X, y = public_sets.load(name)
+    return [{"Set": name, "Model": model, **measure(model, X, y.to_numpy())} for model in models]
+
+
+def measure_large(name: str) -> dict[str, str]:
+    """One fit of each model, scored on the rows held back."""
+    X, y = generated(125_000) if name == "generated" else public_sets.load(name, max_rows=None)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0, stratify=y)
+    row = {"Table": name.split("/")[-1], "Training rows": f"{len(y):,}"}
     for model in ("lib.Blend", "lib.GradientBoosting", "CatBoost", "LightGBM"):
         start = time.process_time()
-        fitted = MODELS[model](X).fit(X[::2], y[::2])
+        fitted = MODELS[model](X).fit(X, y)
         seconds = time.process_time() - start
-        aupr = average_precision_score(y[1::2], fitted.predict_proba(X[1::2])[:, 1])
-        rows.append({"Model": model, "AUPR": f"{aupr:.3f}", "CPU seconds": f"{seconds:.0f}"})
-    return markdown(pd.DataFrame(rows))
+        aupr = average_precision_score(y_test, fitted.predict_proba(X_test)[:, 1])
+        row[model] = f"{aupr:.3f} in {seconds:.1f} s"
+    return row
+
+
+def warm_up() -> None:
+    """Set a worker to one thread, and see that no model is charged for compiling or importing."""
+    warnings.simplefilter("ignore")
+    X, y = generated(500)
+    for make in MODELS.values():
+        make(X).fit(X, y).predict_proba(X)
+    threadpool_limits(1)
 
 
 def main() -> None:
@@ -152,21 +172,14 @@ def main() -> None:
         "--models", nargs="+", choices=MODELS, default=MODELS, help="the others keep their results"
     )
     given = parser.parse_args()
-    warnings.simplefilter("ignore")
-    for number, name in enumerate(public_sets.names(given.half)):
-        X, y = public_sets.load(name)
-        print(name, file=sys.stderr)
-        rows = []
-        for model in given.models:
-            if number == 0:  # so that no model is charged for compiling or importing
-                MODELS[model](X).fit(X, y).predict_proba(X)
-            rows.append({"Set": name, "Model": model, **measure(model, X, y.to_numpy())})
-        results = record(f"quality-{given.half}", rows, keys=["Set", "Model"])
-    publish(f"quality-{given.half}", summarise(results))
-    if given.half == "reporting":
-        publish("large", large_table())
+    with ProcessPoolExecutor(cpu_count(), initializer=warm_up) as pool:
+        each_table = partial(measure_table, models=list(given.models))
+        for rows in pool.map(each_table, public_sets.names(given.half)):
+            results = record(f"quality-{given.half}", rows, keys=["Set", "Model"])
+        publish(f"quality-{given.half}", summarise(results))
+        if given.half == "reporting":
+            publish("large", markdown(pd.DataFrame(pool.map(measure_large, LARGE))))
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()

@@ -72,7 +72,7 @@ def sorted_columns(rows: Rows) -> columns.Columns:
 
 
 def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, int, float]:
-    """The rows as the kernels take them, their number, and the step in which weights are counted."""
+    """The rows as the kernels take them, their number, and the unit of their weights."""
     prepared, present = sorted_columns(data.rows), data.weights > 0
     if data.weights_are_copies:
         copies, weights, step = data.weights.astype(np.uint8), np.empty(0, np.int64), 1.0

@@ -4,40 +4,37 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from lib.core.training import Rows, TrainingSet
 from lib.tree.columns import MOST_LEVELS, most_levels
 
-_QUANTILES = np.linspace(0, 1, (MOST_LEVELS - 1) // 2)  # two sets of them, and a level for gaps
+_QUANTILES = np.linspace(0, 1, MOST_LEVELS - 1)  # one level is left for gaps
 
 
 def round_numbers(data: TrainingSet) -> TrainingSet:
     """The same rows with few enough values in each column to count them, if the table is large.
 
-    A number moves to the nearest quantile, of all rows or of the rarest class. So the steps are
-    finest where that class lies, however narrow its range.
+    A number moves to the nearest quantile. Every class has the same say in these, so the steps
+    are finest where a rare class lies, however narrow its range.
     """
     old = data.rows
     if most_levels(len(old.matrix)) < MOST_LEVELS:
         return data
-    matrix, is_rarest = old.matrix.copy("F"), data.labels == 0
+    matrix, says = old.matrix.copy("F"), 1 / np.bincount(data.labels)[data.labels]
     for at in np.flatnonzero(~old.encoder.multiway):
         present = ~np.isnan(matrix[:, at])
         values = matrix[present, at]
-        if len(pd.unique(values)) >= MOST_LEVELS:
-            kept = np.union1d(_quantiles(values), _quantiles(values[is_rarest[present]]))
-            matrix[present, at] = kept[
-                np.searchsorted(kept[:-1] / 2 + kept[1:] / 2, values, "right")
-            ]
+        if len(np.unique(values)) >= MOST_LEVELS:
+            matrix[present, at] = _to_nearest_quantile(values, says[present])
     return replace(data, rows=Rows(matrix, old.encoder, old.table))
 
 
-def _quantiles(values: NDArray) -> NDArray:
-    distinct, counts = np.unique(values, return_counts=True)
-    ranks = np.cumsum(np.sqrt(counts))  # the root, or one common value would take most quantiles
-    return distinct[ranks.searchsorted(_QUANTILES * ranks[-1])] if len(values) else values
+def _to_nearest_quantile(values: NDArray, says: NDArray) -> NDArray:
+    distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(np.bincount(which, says) / np.sqrt(counts))  # or one value might take most
+    kept = np.unique(distinct[ranks.searchsorted(_QUANTILES * ranks[-1])])
+    return kept[np.searchsorted(kept[:-1] / 2 + kept[1:] / 2, distinct, "right")][which]
 
 
 def order_levels(data: TrainingSet, categorical: Any = "auto") -> TrainingSet:

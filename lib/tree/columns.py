@@ -19,14 +19,14 @@ class Columns(NamedTuple):
     values: NDArray  # (d, n)
     candidates: NDArray  # the columns that are worth trying
     multiway: NDArray  # (d,) whether the column gets a branch per level
+    places: NDArray  # (d,) the column's line in `order`, or in `codes`
     # The m columns that are sorted
-    places: NDArray  # (d,) the column's line in `order`
     order: NDArray  # (m + 1, n) the rows in order of each such column, and then as they come
     # The others
     starts: NDArray  # (d + 1,) a column's levels have the numbers from its start to the next one
     levels: NDArray  # the value of each level
     ranked: NDArray  # each column's level numbers, in order of value
-    codes: NDArray  # (d, n) the number of each row's level
+    codes: NDArray  # (d - m, n) the number of each row's level
     codes_by_row: NDArray  # (n, d - m) the same, for counting all columns at once
 
 
@@ -39,18 +39,19 @@ def prepare(X: NDArray, candidates: NDArray, multiway: NDArray) -> Columns:
     values = np.ascontiguousarray(X.T)
     starts, levels, codes = _number(values)
     n_levels = np.diff(starts)
+    is_few = n_levels > 0
     ranked = np.lexsort((levels, np.arange(len(values)).repeat(n_levels))).astype(np.uint32)
-    codes_by_row = np.ascontiguousarray(codes[n_levels > 0].T)
+    codes = codes[is_few]
 
-    (many_valued,) = (n_levels == 0).nonzero()
+    (many_valued,) = (~is_few).nonzero()
     order = np.empty((len(many_valued) + 1, len(X)), np.uint32)
     for place, column in enumerate(many_valued):
         order[place] = np.fmin(values[column], np.inf).argsort()  # NaN would slow the sort
     order[-1] = np.arange(len(X))
-    places = (n_levels == 0).cumsum() - 1
+    places = np.where(is_few, is_few.cumsum(), (~is_few).cumsum()) - 1
     return Columns(
         _frozen(values), candidates, multiway.copy(), places, order,
-        starts, _frozen(levels), ranked, codes, codes_by_row,
+        starts, _frozen(levels), ranked, codes, np.ascontiguousarray(codes.T),
     )  # fmt: skip
 
 

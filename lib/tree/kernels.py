@@ -88,7 +88,7 @@ class Scratch(NamedTuple):
     classes: NDArray
     columns: NDArray  # in the order in which they are tried
     seed: NDArray
-    counted: NDArray  # those of the columns being tried that are few-valued
+    counted: NDArray  # the places of those being tried that are few-valued
     counts: NDArray  # (K + 1, levels) each class's weight at each level; last, the rows
     items: NDArray
     sums: NDArray
@@ -170,7 +170,7 @@ def clear_counts(columns: Columns, scratch: Scratch, tried: NDArray) -> int:
     n_counted = 0
     for column in tried:
         start, end = columns.starts[column], columns.starts[column + 1]
-        scratch.counted[n_counted] = column
+        scratch.counted[n_counted] = columns.places[column]
         n_counted += start < end
         for label in range(len(scratch.counts)):
             for level in range(uint32(start), uint32(end)):
@@ -186,14 +186,11 @@ def count_levels(
     counted = scratch.counted[: clear_counts(sample.columns, scratch, tried)]
     if not len(counted):
         return
-    codes, codes_by_row, sizes = (
-        sample.columns.codes,
-        sample.columns.codes_by_row,
-        scratch.counts[-1],
-    )
+    codes, codes_by_row = sample.columns.codes, sample.columns.codes_by_row
+    sizes = scratch.counts[-1]
     for row in sample.order[-1, node.start : node.end]:
         counts, weight = scratch.counts[sample.labels[row]], weight_of(sample, row)
-        if len(counted) == codes_by_row.shape[1] and rules.min_leaf == 1:  # twice as quick
+        if len(counted) == len(codes) and rules.min_leaf == 1:  # twice as quick
             for i in range(len(counted)):
                 counts[codes_by_row[row, i]] += weight
         else:

@@ -19,14 +19,14 @@ def test_each_number_moves_to_the_nearest_of_a_few_and_gaps_stay(scale):
     before, after = X.copy(), rounded(X)
     present = ~np.isnan(X)
     kept = np.unique(after[present])
-    assert 60 < len(kept) < 128 and np.isnan(after[~present]).all()
+    assert 100 < len(kept) < 128 and np.isnan(after[~present]).all()
     assert (after[present] == kept[abs(X[present][:, None] - kept).argmin(axis=1)]).all()
     assert np.array_equal(X, before, equal_nan=True)
 
 
 def test_a_common_value_leaves_the_others_most_quantiles():
     X = np.append(np.zeros(9700), np.arange(1.0, 301))[:, None]
-    assert len(np.unique(rounded(X))) > 40
+    assert len(np.unique(rounded(X))) > 80
 
 
 def test_small_tables_few_values_empty_columns_and_categories_stay_as_they_are():
@@ -35,14 +35,10 @@ def test_small_tables_few_values_empty_columns_and_categories_stay_as_they_are()
     assert np.array_equal(rounded(X[:2000]), X[:2000], equal_nan=True)
 
 
-@pytest.mark.parametrize("band", [(0.997, 1), (0.5, 0.503)])
-def test_a_rare_class_in_a_narrow_range_is_still_found(band):
+def test_each_rare_class_is_still_found_in_its_narrow_range():
     X = np.random.default_rng(0).lognormal(size=(40_000, 1))
-    y = np.searchsorted(np.quantile(X, band), X[:, 0]) == 1
+    y = np.array([0, 1, 0, 2, 0, 3])[
+        np.quantile(X, [0.2, 0.204, 0.5, 0.503, 0.995]).searchsorted(X[:, 0])
+    ]
     scores = GradientBoosting(10, random_state=0).fit(X[::2], y[::2]).predict_proba(X[1::2])
-    assert average_precision_score(y[1::2], scores[:, 1]) > 0.9
-
-
-def test_a_column_that_the_rarest_class_leaves_empty_is_rounded_too():
-    X = np.where(np.arange(3000) % 2, np.arange(3000.0), np.nan)[:, None]
-    assert len(np.unique(rounded(X))) <= 64
+    assert min(average_precision_score(y[1::2] == k, scores[:, k]) for k in (1, 2, 3)) > 0.85

@@ -179,7 +179,7 @@ def test_columns_are_numbered_as_pandas_numbers_them_or_else_sorted(seed, n_valu
         codes, levels = pd.factorize(values)
         assert (start < end) == (len(levels) <= (16 if len(X) == 200 else 128))
         if start < end:
-            assert (prepared.codes[column] - start == codes).all()
+            assert (prepared.codes[prepared.places[column]] - start == codes).all()
             assert (prepared.levels[prepared.ranked[start:end]] == np.sort(levels)).all()
         else:
             assert (values[prepared.order[prepared.places[column]]] == np.sort(values)).all()

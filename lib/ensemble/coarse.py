@@ -15,24 +15,25 @@ _QUANTILES = np.linspace(0, 1, MOST_LEVELS - 1)  # one level is left for gaps
 def round_numbers(data: TrainingSet) -> TrainingSet:
     """The same rows with few enough values in each column to count them, if the table is large.
 
-    A number moves to the nearest quantile. Every class has the same say in these, so the steps
-    are finest where a rare class lies, however narrow its range.
+    A number moves to the nearest quantile. The classes weigh equally in these, so the steps are
+    finest where a rare class lies, however narrow its range.
     """
     old = data.rows
     if most_levels(len(old.matrix)) < MOST_LEVELS:
         return data
-    matrix, says = old.matrix.copy("F"), 1 / np.bincount(data.labels)[data.labels]
+    matrix, weights = old.matrix.copy("F"), 1 / np.bincount(data.labels)[data.labels]
     for at in np.flatnonzero(~old.encoder.multiway):
         present = ~np.isnan(matrix[:, at])
         values = matrix[present, at]
         if len(np.unique(values)) >= MOST_LEVELS:
-            matrix[present, at] = _to_nearest_quantile(values, says[present])
+            matrix[present, at] = _to_nearest_quantile(values, weights[present])
     return replace(data, rows=Rows(matrix, old.encoder, old.table))
 
 
-def _to_nearest_quantile(values: NDArray, says: NDArray) -> NDArray:
+def _to_nearest_quantile(values: NDArray, weights: NDArray) -> NDArray:
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(np.bincount(which, says) / np.sqrt(counts))  # or one value might take most
+    # Repeats are damped, so that a common value, such as 0, cannot use up the quantiles.
+    ranks = np.cumsum(np.bincount(which, weights) / np.sqrt(counts))
     kept = np.unique(distinct[ranks.searchsorted(_QUANTILES * ranks[-1])])
     return kept[np.searchsorted(kept[:-1] / 2 + kept[1:] / 2, distinct, "right")][which]
 

@@ -20,11 +20,11 @@ def draw_by_error(errors: NDArray, subsample: float, rng: Generator) -> NDArray:
 
     Of the many rows that are nearly right, fewer are drawn and each stands for more.
     """
-    sizes = np.maximum(abs(errors), 1e-12)
-    thinning = 4 * (1 - subsample) * min(len(sizes) / 5_000, 1)  # a small table has none to spare
-    weights = np.maximum(sizes, thinning * sizes.mean())
-    drawn = rng.random(len(sizes)) * weights < subsample * sizes
-    drawn[sizes.argmax()] |= not drawn.any()
+    misses = np.maximum(abs(errors), 1e-12)
+    thinning = 4 * (1 - subsample) * min(len(errors) / 5_000, 1)  # a small table has none to spare
+    weights = np.maximum(misses, thinning * misses.mean())
+    drawn = rng.random(len(errors)) * weights < subsample * misses
+    drawn[misses.argmax()] |= not drawn.any()
     return drawn * weights
 
 
@@ -113,11 +113,11 @@ class GradientBoosting(Classifier):
             for label in _scored(scores):
                 p = proba[:, label]
                 errors = weights * ((data.labels == label) - p)
-                sizes = draw_by_error(errors, self.subsample, rng)
-                tree = fit(rounded.one_against_rest(label, sizes), draw_seed(rng))
-                leaves, n_nodes = tree.tree_.find_nodes(data.rows.matrix), len(tree.tree_.nodes)
-                slopes = np.bincount(leaves, errors, n_nodes)
-                curvatures = np.bincount(leaves, weights * p * (1 - p), n_nodes)
+                drawn = rounded.one_against_rest(label, draw_by_error(errors, self.subsample, rng))
+                tree = fit(drawn, draw_seed(rng))
+                leaves = tree.tree_.find_nodes(data.rows.matrix)
+                slopes = tree.tree_.totals(leaves, errors)
+                curvatures = tree.tree_.totals(leaves, weights * p * (1 - p))
                 steps = self.learning_rate * slopes / (curvatures + self.damping)
                 scores[:, label] += steps.take(leaves)
                 self.estimators_.append(tree)

@@ -40,9 +40,10 @@ def threshold_outcomes(outcomes: pd.DataFrame, chosen: float, miss_cost: float) 
     costs = 1000 * outcomes["cost"]
     cost.plot(costs, color="#222222")
     simple = {"nothing": costs.iloc[-1], "everything": costs.iloc[0]}
-    for position, (name, level) in enumerate(simple.items(), 3):
-        cost.axhline(level, label=f"Flag {name} ({level:,.0f})", ms=0, **model_look(position))
     top = 1.1 * min(max(simple.values()), 3 * min(simple.values()))
+    for position, (name, level) in enumerate(simple.items(), 3):
+        label = f"Flag {name} ({level:,.0f}{', off the scale' if level > top else ''})"
+        cost.axhline(level, label=label, ms=0, **model_look(position))
     cost.set(title=f"Cost per 1,000 rows if a miss costs {miss_cost:,.3g}", ylim=(0, top))
     for ax in (catch, cost):
         ax.axvline(chosen, **_GUIDE)

@@ -21,7 +21,7 @@ class Columns(NamedTuple):
     multiway: NDArray  # (d,) whether the column gets a branch per level
     places: NDArray  # (d,) the column's line in `order`, or in `codes`
     # The m columns that are sorted
-    order: NDArray  # (m + 1, n) the rows in order of each such column, and then as they come
+    order: NDArray  # (m + 1, n) the rows in order of each such column; last, in their own order
     # The others
     starts: NDArray  # (d + 1,) a column's levels have the numbers from its start to the next one
     levels: NDArray  # the value of each level

@@ -26,7 +26,7 @@ _ENDLESS = 2**62
 class DecisionTree(Classifier):
     """A decision tree with exact two-way splits on numbers and a branch per level on categories.
 
-    Of equally good splits the first column wins, then the lowest threshold.
+    Of equally good splits the first column wins, then gaps going right, then the lowest threshold.
 
     Parameters
     ----------

@@ -129,9 +129,9 @@ def impurity(criterion: int, sums: NDArray, start: int, end: int, positive: int)
 
 
 @compiled
-def hellinger_distance(overlap: float) -> float:
-    """Each class's shares sum to 1, so the sum of (sqrt(p) - sqrt(n))^2 is 2 - 2 * overlap."""
-    return math.sqrt(max(2.0 - 2.0 * overlap, 0.0))
+def hellinger_distance(cost: float) -> float:
+    """Each class's shares sum to 1, so the sum of (sqrt(p) - sqrt(n))^2 is 2 - 2 * cost."""
+    return math.sqrt(max(2.0 - 2.0 * cost, 0.0))
 
 
 # Lining up a node's rows
@@ -144,7 +144,7 @@ def weight_of(sample: Sample, row: int) -> int:
 
 @compiled
 def sum_rows(sample: Sample, rules: Rules, scratch: Scratch, node: Node, rows: NDArray) -> None:
-    """Running totals along rows that are in order. One pass takes two classes, usually all."""
+    """Running totals along rows that are in order, two classes a pass (of three, one twice)."""
     for k in range(0, len(node.classes), 2):
         k = min(k, len(node.classes) - 2)
         first, second, first_sum, second_sum = node.classes[k], node.classes[k + 1], 0, 0
@@ -166,7 +166,7 @@ def accumulate(amounts: NDArray, items: NDArray, sums: NDArray) -> None:
 
 @compiled
 def clear_counts(columns: Columns, scratch: Scratch, tried: NDArray) -> int:
-    """List the few-valued columns among those tried in `counted`, and return their number."""
+    """Zero the counts of the few-valued columns tried, and list them. Returns their number."""
     n_counted = 0
     for column in tried:
         start, end = columns.starts[column], columns.starts[column + 1]
@@ -293,7 +293,10 @@ def cost_by_level(rules: Rules, line: Line, positive: int) -> float:
 
 @compiled
 def count_on_left(line: Line, start: int, end: int) -> None:
-    """Add items start:end to the left side of every cut, by starting the totals below zero."""
+    """Add items start:end to the left side of every cut, by starting the totals below zero.
+
+    An empty range undoes this.
+    """
     for k in range(len(line.sums)):
         line.sums[k, 0] = line.sums[k, start] - line.sums[k, end]
     line.sizes[0] = line.sizes[start] - line.sizes[end]
@@ -390,6 +393,14 @@ def descend(X: NDArray, nodes: NDArray, reached: NDArray) -> None:
                 before = at[i]
                 at[i] = child_of(nodes, before, rows[i, np.uint32(nodes[before].column)])
                 goes_on |= (at[i] != before) & (nodes[at[i]].n_children > 0)
+
+
+@kernel
+def add_up(nodes: NDArray, totals: NDArray) -> None:
+    """Add to each node's total those of all nodes below it."""
+    for at in range(len(nodes) - 1, -1, -1):
+        for child in range(nodes[at].first_child, nodes[at].first_child + nodes[at].n_children):
+            totals[at] += totals[child]
 
 
 # Growth

@@ -50,6 +50,12 @@ class Tree:
         kernels.descend(X, self.nodes, reached)
         return reached
 
+    def totals(self, reached: NDArray, amounts: NDArray) -> NDArray:
+        """For each node, the sum of the amounts of the rows that stop at it or below it."""
+        totals = np.bincount(reached, amounts, len(self.nodes))
+        kernels.add_up(self.nodes, totals)
+        return totals
+
     def is_sound(self, n_columns: int) -> bool:
         """Whether descent stays inside the arrays and ends, which compiled code does not check."""
         nodes, numbers = self.nodes, np.arange(len(self.nodes))
@@ -73,12 +79,13 @@ def sorted_columns(rows: Rows) -> columns.Columns:
 
 def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, int, float]:
     """The rows as the kernels take them, their number, and the unit of their weights."""
-    prepared, present = sorted_columns(data.rows), data.weights > 0
     if data.weights_are_copies:
         copies, weights, step = data.weights.astype(np.uint8), np.empty(0, np.int64), 1.0
     else:
         step = 2.0 ** (math.frexp(data.weights.sum())[1] - 52)  # as fine as the total can resolve
-        copies, weights = present.view(np.uint8), np.ceil(data.weights / step).astype(np.int64)
+        weights = np.ceil(data.weights / step).astype(np.int64)
+        copies = (weights > 0).view(np.uint8)
+    prepared, present = sorted_columns(data.rows), copies > 0
     n_rows = int(np.count_nonzero(present))
     reorders = max_depth > 1 or n_rows < len(present)  # so it needs an order of its own
     order = columns.order_of(prepared, present) if reorders else prepared.order

@@ -40,6 +40,13 @@ def test_a_row_weighs_its_error_on_average_though_small_errors_are_seldom_drawn(
     assert (draws > 0).all() if subsample == 1 else (draws > 0).mean() < subsample / 2
 
 
+def test_a_row_with_an_unforeseen_gap_takes_the_step_of_the_node_where_it_stops():
+    X, y = [[0, 0]] * 3 + [[0, 1]] + [[1, 0], [1, 1]] * 6, [1] * 3 + [0] * 13  # p starts at 3/16
+    model = GradientBoosting(1, 1, 2, 1, max_features=None, subsample=1, damping=1).fit(X, y)
+    step = (3 - 4 * 3 / 16) / (4 * 3 / 16 * 13 / 16 + 1)  # of the first four rows
+    assert np.allclose(model.predict_proba([[0, np.nan]])[:, 1], expit(logit(3 / 16) + step))
+
+
 def test_a_table_of_thirty_rows_is_learned():
     X = np.arange(30)[:, None]
     assert GradientBoosting(random_state=0).fit(X, X[:, 0] < 10).score(X, X[:, 0] < 10) == 1

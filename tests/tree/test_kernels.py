@@ -200,6 +200,16 @@ def test_values_that_differ_only_in_their_last_bits_are_sorted(n_close):
     assert tree.depth_ == 1 and (tree.predict(X) == y).all()
 
 
+def test_a_row_too_light_to_count_beside_the_others_is_absent():
+    X = np.column_stack([np.arange(90) % 3, np.arange(90.0)])
+    y, is_light = (X[:, 0] == 1) == (X[:, 1] < 70), X[:, 0] == 0
+    trees = [
+        DecisionTree(categorical=[0]).fit(X, y, np.where(is_light, weight, 1e50)).to_dict()
+        for weight in (1e-300, 0)
+    ]
+    assert trees[0] == trees[1]
+
+
 def test_the_last_cell_of_a_large_view_is_checked():
     X, y = np.zeros((9000, 5))[:, 1:], np.arange(9000) == 8999
     X[-1, -1] = np.nan

@@ -28,7 +28,7 @@ from benchmarks.workloads import TABLES, generated
 
 OURS = "ours"
 PREDICTING = {"Tree": "scikit-learn", "Stumps": "scikit-learn", "Under-bagging": "imbalanced-learn"}
-SLOW_PEER, SLOW_OURS = 3.0, 15.0  # seconds; a slower fit is timed on the array alone
+LARGE = 100_000  # rows; a larger table is timed as an array alone
 
 
 class Ydf:
@@ -100,14 +100,17 @@ def contests(n_bagged: int) -> dict[str, Callable[[], dict[str, Any]]]:
     }
 
 
-def seconds(call: Callable, budget: float = 0.5) -> float:
-    """The median of as many calls as fit in the budget."""
-    times: list[float] = []
-    while sum(times) < budget and len(times) < 25:
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return float(np.median(times))
+def seconds(calls: dict[str, Callable], budget: float) -> dict[str, float]:
+    """Each call's median time. They take turns, so that a slow spell of the machine hits all."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(25):
+        for name, call in calls.items():
+            start = time.process_time()
+            call()
+            times[name].append(time.process_time() - start)
+        if sum(map(sum, times.values())) > budget:
+            break
+    return {name: float(np.median(each)) for name, each in times.items()}
 
 
 def fit(model: Any, X: Any, y: NDArray) -> None:
@@ -115,18 +118,22 @@ def fit(model: Any, X: Any, y: NDArray) -> None:
 
 
 def measure(work: str, models: dict[str, Any], frame: pd.DataFrame, y: NDArray) -> Iterator[dict]:
-    array = np.ascontiguousarray(frame)
-    for library, model in models.items():
+    forms = {"array": np.ascontiguousarray(frame)}
+    if len(y) <= LARGE:
+        forms["DataFrame"] = frame
+    for model in models.values():
         fit(model, *generated(500))  # the warm-up
-        for form, X in {"array": array, "DataFrame": frame}.items():
-            row = {"Library": library, "Input": form}
-            fitting = seconds(partial(fit, model, X, y))
-            yield {"Work": work, **row, "Seconds": fitting}
-            if work in PREDICTING and library in (OURS, PREDICTING[work]):
-                predicting = seconds(partial(model.predict_proba, X))
-                yield {"Work": f"{work}, predicting", **row, "Seconds": predicting}
-            if fitting > (SLOW_OURS if library == OURS else SLOW_PEER):
-                break
+    for form, X in forms.items():
+        fits = {library: partial(fit, model, X, y) for library, model in models.items()}
+        times = {work: seconds(fits, budget=2)}
+        if work in PREDICTING:
+            pair = {
+                name: partial(models[name].predict_proba, X) for name in (OURS, PREDICTING[work])
+            }
+            times[f"{work}, predicting"] = seconds(pair, budget=1)
+        for title, of_work in times.items():
+            for library, taken in of_work.items():
+                yield {"Work": title, "Library": library, "Input": form, "Seconds": taken}
 
 
 def speed_table(times: pd.DataFrame) -> str:
@@ -137,8 +144,7 @@ def speed_table(times: pd.DataFrame) -> str:
         ours = table[OURS].groupby("Table").max()
         rows.append({"Work": work, "Library": OURS, **(ours * 1000).map("{:,.1f} ms".format)})
         for peer in of_work["Library"].unique()[1:]:
-            ratios = (table[peer].groupby("Table").ffill() / table[OURS]).dropna()
-            ratios = ratios.groupby("Table").min()
+            ratios = (table[peer] / table[OURS]).dropna().groupby("Table").min()
             cells = ratios.map(lambda r: f"{r:.1f}×" if r >= 0.995 else f"**{r:.2f}×**")
             rows.append({"Work": "", "Library": peer, **cells})
     columns = ["Work", "Library", *times["Table"].unique()]
@@ -151,7 +157,7 @@ def growth_table() -> str:
     for n_rows in (10_000, 100_000, 1_000_000):
         frame, y = generated(n_rows)
         X = np.ascontiguousarray(frame)
-        fitting = seconds(partial(lib.DecisionTree(max_depth=5).fit, X, y), budget=4)
+        fitting = seconds({OURS: partial(lib.DecisionTree(max_depth=5).fit, X, y)}, budget=4)[OURS]
         tracemalloc.start()
         lib.DecisionTree().fit(X, y)
         peak = tracemalloc.get_traced_memory()[1] / X.nbytes

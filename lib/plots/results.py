@@ -90,7 +90,7 @@ def forest(gaps: dict[str, dict[str, Interval]], parts: dict | None = None) -> F
             ax.plot(gap.mean, line, "D", color="#222222", mfc="#222222" if gap.sign else "white")
         if parts:  # one far dot would squash everything else
             ax.set_xscale("asinh", linear_width=0.03)
-            ticks = FixedLocator([-0.3, -0.1, -0.02, 0, 0.02, 0.1, 0.3])
+            ticks = FixedLocator([-0.3, -0.1, 0, 0.03, 0.1, 0.3])
             ax.xaxis.set(major_locator=ticks, minor_locator=NullLocator(), major_formatter="{x:g}")
         ax.set_title(title)
         ax.tick_params(axis="x", labelsize=7 if parts else 8)

@@ -19,7 +19,7 @@ class Columns(NamedTuple):
     values: NDArray  # (d, n)
     candidates: NDArray  # the columns that are worth trying
     multiway: NDArray  # (d,) whether the column gets a branch per level
-    places: NDArray  # (d,) the column's line in `order`, or in `codes`
+    places: NDArray  # (d,) the column's index in `order`, or in `codes`
     # The m columns that are sorted
     order: NDArray  # (m + 1, n) the rows in order of each such column; last, in their own order
     # The others
@@ -95,8 +95,9 @@ def _number_levels(
 
 
 def order_of(columns: Columns, present: NDArray) -> NDArray:
-    """A copy of `order` with only the rows that are present, and one spare place at the end."""
-    order = np.empty((len(columns.order), np.count_nonzero(present) + 1), np.uint32)
+    """A copy of `order` with only the rows that are present."""
+    n_places = np.count_nonzero(present) + 1  # an absent row is written too, and then overwritten
+    order = np.empty((len(columns.order), n_places), np.uint32)
     _copy_present(columns.order, present, order)
     return order
 

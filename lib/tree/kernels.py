@@ -26,7 +26,7 @@ NODE = np.dtype(
         ("level", np.float64),  # the value that leads here from a parent with a branch per level
     ]
 )
-# A node that may yet be split. Its rows stand at start:end in every line of `Sample.order`.
+# A node that may yet be split. Its rows stand at start:end in each of the sample's orders.
 WAITING = np.dtype([(name, np.int32) for name in ("number", "depth", "start", "end")])
 
 
@@ -46,7 +46,9 @@ class Rules(NamedTuple):
     max_features: int
 
 
-class Tree(NamedTuple):
+class Growing(NamedTuple):
+    """A tree's arrays, with room for as many nodes as it could get."""
+
     nodes: NDArray  # of NODE
     class_weights: NDArray  # (nodes, K)
     gains: NDArray
@@ -81,12 +83,15 @@ class Split(NamedTuple):
     end: int
 
 
+NO_SPLIT = Split(cost=np.inf, own=0.0, column=0, threshold=np.inf, missing_branch=-1, cut=0, end=0)
+
+
 class Scratch(NamedTuple):
     """Memory that the nodes use in turn."""
 
     waiting: NDArray
     classes: NDArray
-    columns: NDArray  # in the order in which they are tried
+    candidates: NDArray  # the columns, in the order in which they are tried
     seed: NDArray
     counted: NDArray  # the places of those being tried that are few-valued
     counts: NDArray  # (K + 1, levels) each class's weight at each level; last, the rows
@@ -143,25 +148,26 @@ def weight_of(sample: Sample, row: int) -> int:
 
 
 @compiled
+def accumulate(amounts: NDArray, items: NDArray, sums: NDArray) -> None:
+    total = 0
+    for i in range(len(items)):
+        total += amounts[items[i]]
+        sums[i + 1] = total
+
+
+@compiled
 def sum_rows(sample: Sample, rules: Rules, scratch: Scratch, node: Node, rows: NDArray) -> None:
-    """Running totals along rows that are in order, two classes a pass (of three, one twice)."""
+    """Running totals along sorted rows. Fetching a row is slow, so each pass serves two classes."""
     for k in range(0, len(node.classes), 2):
-        k = min(k, len(node.classes) - 2)
-        first, second, first_sum, second_sum = node.classes[k], node.classes[k + 1], 0, 0
+        partner = (k + 1) % len(node.classes)  # an odd class out is paired with the first again
+        first, second, first_sum, second_sum = node.classes[k], node.classes[partner], 0, 0
         for i in range(len(rows)):
             weight, label = weight_of(sample, rows[i]), sample.labels[rows[i]]
             first_sum += weight * (label == first)
             second_sum += weight * (label == second)
-            scratch.sums[k, i + 1], scratch.sums[k + 1, i + 1] = first_sum, second_sum
+            scratch.sums[k, i + 1], scratch.sums[partner, i + 1] = first_sum, second_sum
     if rules.min_leaf > 1:
         accumulate(sample.copies, rows, scratch.sizes)
-
-
-@compiled
-def accumulate(amounts: NDArray, items: NDArray, sums: NDArray) -> None:
-    total = 0
-    for i in range(len(items)):
-        sums[i + 1] = total = total + amounts[items[i]]
 
 
 @compiled
@@ -187,14 +193,13 @@ def count_levels(
     if not len(counted):
         return
     codes, codes_by_row = sample.columns.codes, sample.columns.codes_by_row
-    sizes = scratch.counts[-1]
     for row in sample.order[-1, node.start : node.end]:
         counts, weight = scratch.counts[sample.labels[row]], weight_of(sample, row)
         if len(counted) == len(codes) and rules.min_leaf == 1:  # twice as quick
             for i in range(len(counted)):
                 counts[codes_by_row[row, i]] += weight
         else:
-            copies = sample.copies[row]
+            sizes, copies = scratch.counts[-1], sample.copies[row]
             for i in range(len(counted)):
                 level = codes[counted[i], row]
                 counts[level], sizes[level] = counts[level] + weight, sizes[level] + copies
@@ -204,13 +209,13 @@ def count_levels(
 def sum_levels(rules: Rules, scratch: Scratch, node: Node, ranked: NDArray) -> int:
     """Running totals along the levels that occur in the node. Returns their number."""
     counts, n_items = scratch.counts, np.uint64(0)
-    first, second, others = counts[node.classes[0]], counts[node.classes[1]], node.classes[2:]
+    first, second = counts[node.classes[0]], counts[node.classes[1]]  # there are seldom more
     for level in ranked:
         weight = first[level] + second[level]
-        for label in others:
+        for label in node.classes[2:]:
             weight += counts[label, level]
         scratch.items[n_items] = level
-        n_items += np.uint64(weight > 0)
+        n_items += np.uint64(weight > 0)  # or else the next level takes its place
     items = scratch.items[:n_items]
     for k in range(len(node.classes)):
         accumulate(counts[node.classes[k]], items, scratch.sums[k])
@@ -223,10 +228,10 @@ def sum_levels(rules: Rules, scratch: Scratch, node: Node, ranked: NDArray) -> i
 def line_up(sample: Sample, rules: Rules, scratch: Scratch, node: Node, column: int) -> Line:
     columns, sums = sample.columns, scratch.sums[: len(node.classes)]
     ranked = columns.ranked[columns.starts[column] : columns.starts[column + 1]]
-    if len(ranked):
+    if len(ranked):  # few values, which have been counted: an item is a level
         levels = scratch.items[: sum_levels(rules, scratch, node, ranked)]
         return Line(columns.levels, levels, sums, scratch.sizes)
-    rows = sample.order[columns.places[column], node.start : node.end]
+    rows = sample.order[columns.places[column], node.start : node.end]  # an item is a row
     sum_rows(sample, rules, scratch, node, rows)
     return Line(columns.values[column], rows, sums, scratch.sizes)
 
@@ -256,50 +261,56 @@ def is_large_enough(rules: Rules, line: Line, start: int, end: int) -> bool:
 
 
 @compiled
-def best_cut(rules: Rules, line: Line, end: int, positive: int, cost: float, tie: float) -> Any:
-    """The cheapest cut of items[:end], as (cost, position); position 0 if none beats `cost`.
+def best_cut(rules: Rules, line: Line, end: int, positive: int, least: float, tie: float) -> Any:
+    """The cut of items[:end] with the least impurity: (that, its position); 0 if not below `least`.
 
-    Impurity never falls when rows join a branch. So no cut from `cut` to `far` costs less than
-    the left side of `cut` plus the right side of `far`, and most are passed in long strides.
+    Impurity times size never falls when rows join a branch. So no cut from `cut` to `far` has less
+    than the left side of `cut` plus the right side of `far`, and most are passed in long strides.
     """
     best, cut, stride = 0, 1, 1
     while cut < end:
         far = min(cut + stride, end) - 1
         left = impurity(rules.criterion, line.sums, 0, cut, positive)
         right = impurity(rules.criterion, line.sums, far, end, positive)
-        if left + right >= cost - tie or value_at(line, cut - 1) == value_at(line, far):
+        if left + right >= least - tie or value_at(line, cut - 1) == value_at(line, far):
             cut, stride = far + 1, stride * 2  # nothing better lies here
         elif far > cut:
             stride //= 2  # look closer
         else:
             if is_large_enough(rules, line, 0, cut) and is_large_enough(rules, line, cut, end):
-                cost, best = left + right, cut
+                least, best = left + right, cut
             cut += 1
-    return cost, best
+    return least, best
 
 
 @compiled
-def cost_by_level(rules: Rules, line: Line, positive: int) -> float:
-    """The cost of giving each value a branch."""
-    cost, start = 0.0, 0
+def impurity_by_level(rules: Rules, line: Line, positive: int) -> float:
+    """That of all branches together, if each value gets one."""
+    total, start = 0.0, 0
     while start < len(line.items):
         end = end_of_level(line, start)
         if not is_large_enough(rules, line, start, end):
             return np.inf
-        cost += impurity(rules.criterion, line.sums, start, end, positive)
+        total += impurity(rules.criterion, line.sums, start, end, positive)
         start = end
-    return cost
+    return total
 
 
 @compiled
-def count_on_left(line: Line, start: int, end: int) -> None:
-    """Add items start:end to the left side of every cut, by starting the totals below zero.
-
-    An empty range undoes this.
-    """
+def move_to_front(line: Line, start: int) -> None:
+    """Count the items from `start` on as if they stood first, by starting the totals below zero."""
+    end = len(line.items)
     for k in range(len(line.sums)):
         line.sums[k, 0] = line.sums[k, start] - line.sums[k, end]
     line.sizes[0] = line.sizes[start] - line.sizes[end]
+
+
+@compiled
+def threshold_at(line: Line, cut: int) -> float:
+    """Midway between the neighbouring values, unless no float lies between them."""
+    below, above = value_at(line, cut - 1), value_at(line, cut)
+    midway = below / 2 + above / 2
+    return midway if midway > below else above
 
 
 @compiled
@@ -310,23 +321,22 @@ def search_column(
     n_items = n_present = len(line.items)
     own = impurity(rules.criterion, line.sums, 0, n_items, positive)
     if multiway:
-        cost = cost_by_level(rules, line, positive) / own
+        cost = impurity_by_level(rules, line, positive) / own
         return Split(cost, own, column, np.nan, -1, 0, 0) if cost < best.cost - TIE else best
     while value_at(line, n_present - 1) == np.inf:
         n_present -= 1
-    # Missing values are last in line, so they go right. If there are any, try them left too.
-    end, missing_branch = n_items, 1 if n_present < n_items else -1
-    while True:
-        cost, cut = best_cut(rules, line, end, positive, best.cost * own, TIE * own)
+    has_gaps = n_present < n_items  # they are last in line, so a cut sends them right
+    total, cut = best_cut(rules, line, n_items, positive, best.cost * own, TIE * own)
+    if cut:
+        gaps_go = 1 if has_gaps else -1
+        best = Split(total / own, own, column, threshold_at(line, cut), gaps_go, cut, n_items)
+    if has_gaps:  # try them on the left too
+        move_to_front(line, n_present)
+        total, cut = best_cut(rules, line, n_present, positive, best.cost * own, TIE * own)
+        move_to_front(line, n_items)  # moving none restores the line
         if cut:
-            below, above = value_at(line, cut - 1), value_at(line, cut)
-            midway = below / 2 + above / 2
-            threshold = midway if midway > below else above
-            best = Split(cost / own, own, column, threshold, missing_branch, cut, end)
-        count_on_left(line, n_present, end)
-        if end == n_present:
-            return best
-        end, missing_branch = n_present, 0
+            best = Split(total / own, own, column, threshold_at(line, cut), 0, cut, n_present)
+    return best
 
 
 # The choice of a split
@@ -343,13 +353,13 @@ def draw_columns(columns: NDArray, n_wanted: int, seed: NDArray) -> None:
 
 @compiled
 def choose_split(sample: Sample, rules: Rules, scratch: Scratch, node: Node) -> Split:
-    """A node's cheapest split, and of equals the first. If there is none, its cost is infinite."""
+    """A node's cheapest split, and of equals the first; NO_SPLIT if it has none."""
     # Hellinger distance compares two classes. Of more, each takes a turn against the rest.
     n_classes = len(node.classes)
     n_turns = n_classes if rules.criterion == HELLINGER and n_classes > 2 else 1
-    best, untried = Split(np.inf, 0.0, 0, np.inf, -1, 0, 0), scratch.columns
+    best, untried = NO_SPLIT, scratch.candidates
     while best.cost == np.inf and len(untried):
-        if rules.max_features < len(scratch.columns):
+        if rules.max_features < len(scratch.candidates):
             draw_columns(untried, rules.max_features, scratch.seed)
         tried, untried = untried[: rules.max_features], untried[rules.max_features :]
         count_levels(sample, rules, scratch, node, tried)
@@ -375,10 +385,11 @@ def child_of(nodes: NDArray, at: int, value: float) -> int:
         return node.first_child + node.missing_branch if node.missing_branch >= 0 else at
     if not np.isnan(node.threshold):
         return node.first_child + (value >= node.threshold)
-    child, n_left = node.first_child, node.n_children
-    while n_left > 1:  # a binary search among the levels
-        half = n_left // 2
-        child, n_left = child + half * (nodes[child + half].level <= value), n_left - half
+    child, n_possible = node.first_child, node.n_children
+    while n_possible > 1:  # a binary search among the levels
+        half = n_possible // 2
+        child += half * (nodes[child + half].level <= value)
+        n_possible -= half
     return child if nodes[child].level == value else at
 
 
@@ -395,19 +406,19 @@ def descend(X: NDArray, nodes: NDArray, reached: NDArray) -> None:
                 goes_on |= (at[i] != before) & (nodes[at[i]].n_children > 0)
 
 
-@kernel
-def add_up(nodes: NDArray, totals: NDArray) -> None:
-    """Add to each node's total those of all nodes below it."""
-    for at in range(len(nodes) - 1, -1, -1):
-        for child in range(nodes[at].first_child, nodes[at].first_child + nodes[at].n_children):
-            totals[at] += totals[child]
-
-
 # Growth
 
 
 @compiled
-def add_leaf(tree: Tree, at: int, level: float) -> None:
+def total_of(amounts: NDArray) -> int:
+    total = 0
+    for i in range(len(amounts)):
+        total += amounts[i]
+    return total
+
+
+@compiled
+def add_leaf(tree: Growing, at: int, level: float) -> None:
     node = tree.nodes[at]
     node.column, node.first_child, node.n_children, node.missing_branch = 0, at, 0, -1
     node.threshold, node.level, tree.gains[at] = np.inf, level, 0.0
@@ -416,26 +427,23 @@ def add_leaf(tree: Tree, at: int, level: float) -> None:
 
 
 @compiled
-def add_root(sample: Sample, tree: Tree) -> int:
-    """Returns the number of rows, with their copies."""
+def add_root(sample: Sample, tree: Growing) -> None:
     add_leaf(tree, 0, np.nan)
     for label in range(tree.class_weights.shape[1]):
-        weight = size = 0
+        weight = 0
         for row in range(len(sample.labels)):
             weight += weight_of(sample, row) * (sample.labels[row] == label)
-            size += sample.copies[row]
         tree.class_weights[0, label] = weight
-    return size
 
 
 @compiled
-def add_items(tree: Tree, child: int, node: Node, line: Line, start: int, end: int) -> None:
+def add_items(tree: Growing, child: int, node: Node, line: Line, start: int, end: int) -> None:
     for k in range(len(node.classes)):
         tree.class_weights[child, node.classes[k]] += line.sums[k, end] - line.sums[k, start]
 
 
 @compiled
-def is_mixed(tree: Tree, at: int) -> bool:
+def is_mixed(tree: Growing, at: int) -> bool:
     n_classes = 0
     for weight in tree.class_weights[at]:
         n_classes += weight > 0
@@ -448,7 +456,7 @@ def set_waiting(waiting: Any, number: int, depth: int, start: int, end: int) -> 
 
 
 @compiled
-def open_node(tree: Tree, waiting: Any, classes: NDArray) -> Node:
+def open_node(tree: Growing, waiting: Any, classes: NDArray) -> Node:
     n_classes = 0
     for label in range(tree.class_weights.shape[1]):
         classes[n_classes] = label
@@ -461,15 +469,18 @@ def gain_of(split: Split, criterion: int, class_weights: NDArray) -> float:
     """The value by which the criterion is known: a distance, or the fall in impurity."""
     if criterion == HELLINGER:
         return hellinger_distance(split.cost)
-    size = 0
-    for weight in class_weights:
-        size += weight
-    return max(1 - split.cost, 0.0) * split.own / size
+    return max(1 - split.cost, 0.0) * split.own / total_of(class_weights)
 
 
 @compiled
 def add_children(
-    sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, node: Node, split: Split, first: int
+    sample: Sample,
+    rules: Rules,
+    scratch: Scratch,
+    tree: Growing,
+    node: Node,
+    split: Split,
+    first: int,
 ) -> int:
     """Add a split's leaves from `first` on: two, or one for each level. Returns how many."""
     parent, line = tree.nodes[node.number], line_up(sample, rules, scratch, node, split.column)
@@ -507,8 +518,11 @@ def partition(rows: NDArray, branches: NDArray, bit: int, spare: NDArray) -> Non
 
 
 @compiled
-def hand_down(sample: Sample, scratch: Scratch, tree: Tree, node: Node) -> None:
-    """Share a node's rows among its children, so that each has its own in order of every column."""
+def hand_down(sample: Sample, scratch: Scratch, tree: Growing, node: Node) -> None:
+    """Share a node's rows among its children, so that each has its own in order of every column.
+
+    This is a stable sort by branch number, a bit in each pass. Two branches take one pass.
+    """
     parent, bit = tree.nodes[node.number], 0
     values = sample.columns.values[parent.column]
     for row in sample.order[-1, node.start : node.end]:
@@ -522,7 +536,7 @@ def hand_down(sample: Sample, scratch: Scratch, tree: Tree, node: Node) -> None:
 
 @compiled
 def queue_children(
-    sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, node: Node, n_waiting: int
+    sample: Sample, rules: Rules, scratch: Scratch, tree: Growing, node: Node, n_waiting: int
 ) -> int:
     """Let the children that are mixed and large enough wait. Returns how many nodes now do."""
     parent, rows, end = tree.nodes[node.number], sample.order[-1], np.int64(node.start)
@@ -537,10 +551,11 @@ def queue_children(
 
 
 @kernel
-def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, n_rows: int) -> Any:
+def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Growing, n_rows: int) -> Any:
     """While a node is waiting, split it. Returns the number of nodes, and the tree's height."""
-    set_waiting(scratch.waiting[0], 0, 0, 0, n_rows)
-    n_waiting = int(add_root(sample, tree) >= rules.min_split and is_mixed(tree, 0))
+    add_root(sample, tree)
+    set_waiting(scratch.waiting[0], number=0, depth=0, start=0, end=n_rows)
+    n_waiting = int(total_of(sample.copies) >= rules.min_split and is_mixed(tree, 0))
     n_nodes, height = 1, 0
     while n_waiting:
         n_waiting -= 1
@@ -557,3 +572,14 @@ def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Tree, n_rows: int
             hand_down(sample, scratch, tree, node)
             n_waiting = queue_children(sample, rules, scratch, tree, node, n_waiting)
     return n_nodes, height
+
+
+# For gradient boosting
+
+
+@kernel
+def add_up(nodes: NDArray, totals: NDArray) -> None:
+    """Add to each node's total those of all nodes below it."""
+    for at in range(len(nodes) - 1, -1, -1):
+        for child in range(nodes[at].first_child, nodes[at].first_child + nodes[at].n_children):
+            totals[at] += totals[child]

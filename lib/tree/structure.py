@@ -25,12 +25,13 @@ class Tree:
         most_nodes = 2 * n_rows
         if rules.max_depth < 30 and not np.count_nonzero(sample.columns.multiway):
             most_nodes = min(most_nodes, 2 ** (rules.max_depth + 1))
-        tree = kernels.Tree(
+        tree = kernels.Growing(
             nodes=np.empty(most_nodes, kernels.NODE),
             class_weights=np.empty((most_nodes, len(data.classes)), np.int64),
             gains=np.empty(most_nodes),
         )
-        n, depth = kernels.grow(sample, rules, _scratch(sample, tree, n_rows, seed), tree, n_rows)
+        scratch = _scratch(sample, len(data.classes), n_rows, seed)
+        n, depth = kernels.grow(sample, rules, scratch, tree, n_rows)
         return cls(
             tree.nodes[:n].copy(), tree.class_weights[:n] * step, tree.gains[:n].copy(), depth
         )
@@ -81,8 +82,8 @@ def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, int, flo
     """The rows as the kernels take them, their number, and the unit of their weights."""
     if data.weights_are_copies:
         copies, weights, step = data.weights.astype(np.uint8), np.empty(0, np.int64), 1.0
-    else:
-        step = 2.0 ** (math.frexp(data.weights.sum())[1] - 52)  # as fine as the total can resolve
+    else:  # whole numbers that add up to about 2⁵², the most that a float holds exactly
+        step = 2.0 ** (math.frexp(data.weights.sum())[1] - 52)
         weights = np.ceil(data.weights / step).astype(np.int64)
         copies = (weights > 0).view(np.uint8)
     prepared, present = sorted_columns(data.rows), copies > 0
@@ -92,15 +93,14 @@ def _sample(data: TrainingSet, max_depth: int) -> tuple[kernels.Sample, int, flo
     return kernels.Sample(prepared, order, data.labels, copies, weights), n_rows, step
 
 
-def _scratch(sample: kernels.Sample, tree: kernels.Tree, n_rows: int, seed: int) -> kernels.Scratch:
-    n_classes, n_columns = tree.class_weights.shape[1], len(sample.columns.values)
-    n_levels = len(sample.columns.levels)
-    totals = np.empty((n_classes + 1, n_rows + 2), np.int64)
-    totals[:, 0] = 0
+def _scratch(sample: kernels.Sample, n_classes: int, n_rows: int, seed: int) -> kernels.Scratch:
+    n_columns, n_levels = len(sample.columns.values), len(sample.columns.levels)
+    totals = np.empty((n_classes + 1, n_rows + 1), np.int64)
+    totals[:, 0] = 0  # before the first item
     return kernels.Scratch(
         waiting=np.empty(n_rows // 2 + 1, kernels.WAITING),
         classes=np.empty(n_classes, np.uint8),
-        columns=sample.columns.candidates.copy(),
+        candidates=sample.columns.candidates.copy(),
         seed=np.array([seed], np.int64),
         counted=np.empty(n_columns, np.uint32),
         counts=np.empty((n_classes + 1, n_levels), np.int64),

@@ -12,8 +12,9 @@ from scipy.stats import fisher_exact
 
 from lib.core.encoding import as_table, is_identifier, kind_of
 from lib.core.labels import as_labels, number_labels
+from lib.core.twins import twin_groups
 from lib.errors import InputError, near_matches
-from lib.evaluation.grouping import ID_NAME, copies, find_entity, joined, twin_groups
+from lib.evaluation.grouping import ID_NAME, copies, find_entity, joined
 from lib.evaluation.metrics import class_number
 from lib.tree.estimator import DecisionTree
 

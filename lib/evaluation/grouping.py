@@ -13,33 +13,26 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
+from lib.core.twins import twin_groups, without_common
+
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|rownames)$)|[a-z](Id|ID)$")
 _PERSON_NAME = re.compile(
-    r"(?i)(subject|patient|person|participant|customer|client|user|account)[\W_]?"
+    r"(?i)name|(subject|patient|person|participant|customer|client|user|account)[\W_]?"
     r"(id|no|nr|nbr|num|number|code|name)?"
 )
 _LARGEST_GROUP = 0.1  # of the rows; anything commoner is a kind of row, which will come again
 _FEWEST_GROUPS, _MANY_GROUPS = 20, 50
 
 
-def twin_groups(X: Any) -> NDArray:
-    """A number for each row, shared by identical rows."""
-    table = pd.DataFrame(X)
-    if not table.shape[1]:
-        return np.zeros(len(table), np.int64)
-    return table.groupby(list(table), dropna=False, sort=False).ngroup().to_numpy()
-
-
 def copies(table: pd.DataFrame, twins: NDArray) -> NDArray:
     """`twins`, less the rows that agree by chance or share a very common pattern."""
-    alone, n_repeats = np.arange(len(twins)), len(twins) - twins.max() - 1
+    n_repeats = len(twins) - twins.max() - 1
     if not n_repeats:
         return twins
     shuffled = np.random.default_rng(0).permuted(np.sort(table.to_numpy(), axis=0), axis=0)
     if len(twins) - twin_groups(shuffled).max() - 1 >= 0.8 * n_repeats:  # as many by chance
-        return alone
-    is_common = np.bincount(twins)[twins] > max(_LARGEST_GROUP * len(twins), 20)
-    return pd.factorize(np.where(is_common, -1 - alone, twins))[0]
+        return np.arange(len(twins))
+    return without_common(twins, max(_LARGEST_GROUP * len(twins), 20))
 
 
 def joined(groups: NDArray, column: pd.Series) -> NDArray:
@@ -56,7 +49,8 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
 
     It is called so, or it behaves so. One sign is that its rows share their label; another, that
     they are more alike in label than rows with neighbouring values, unlike a measurement's. Where
-    it has many values, attributes that its rows share, as a patient keeps a sex, count too.
+    it has many values, attributes that its rows share, as a patient keeps a sex, count too,
+    and for text so does a column that they nearly share.
     A date or timestamp stands for an event, but only where its rows show a sign in their labels.
     """
     ranks = {}
@@ -74,6 +68,8 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
             continue
         has_many, needed = len(repeated) >= _MANY_GROUPS, 1 if signs else 3
         behaves = signs == 2 or (has_many and _n_attributes(table, name) >= needed)
+        if has_many and signs and kinds[name] == "text":
+            behaves = behaves or _stays_put(table, name)
         if is_named or behaves:
             ranks[name] = (signs > 0, not is_date, is_named, behaves, is_code, n_rows)
     return max(ranks, key=ranks.__getitem__, default=None)
@@ -91,9 +87,17 @@ def _label_signs(sizes: NDArray, positives: NDArray) -> int:
     spread = pair_positives * (pair_sizes - pair_positives) / (pair_sizes - 1)
     mixed = spread > 0
     statistics = (np.diff(rates) ** 2 * sizes[1:] * sizes[:-1])[mixed] / spread[mixed]
-    clusters = within < 0.9 * next_door and chdtrc(mixed.sum() / 2, statistics.sum() / 2) < 1e-3
+    # For a rare class it is enough that the values' rates vary by as much as their mean.
+    is_marked = next_door - within > min(0.1 * next_door, 2 * rates.mean() ** 2)
+    clusters = is_marked and chdtrc(mixed.sum() / 2, statistics.sum() / 2) < 1e-3
     is_fixed = within < 0.1 * anywhere and min(positives.sum(), np.sum(sizes - positives)) >= 20
     return int(clusters) + int(is_fixed)
+
+
+def _stays_put(table: pd.DataFrame, name: Any) -> bool:
+    """Whether some column varies less within a value than between them, like a storm's month."""
+    ranks = table.drop(columns=name).rank()
+    return bool((ranks.groupby(table[name]).var().mean() < ranks.var() / 2).any())
 
 
 def _n_attributes(table: pd.DataFrame, name: Any) -> int:

@@ -90,6 +90,16 @@ def test_a_person_is_found_by_behaviour_and_is_no_leak(spell):
     assert not audit(X, y, group=False).columns("group")
 
 
+@pytest.mark.parametrize("prone, risk", [(0.1, 0.1), (0.5, 0.4)])
+def test_a_thing_is_found_although_none_of_its_measurements_is_fixed(prone, risk):
+    rng, storm = np.random.default_rng(0), np.repeat(np.arange(200), 30)
+    X = pd.DataFrame({"c1": storm.astype(str), "x": rng.normal(size=200)[storm]})
+    X["x"] += rng.normal(0, 0.3, len(storm))
+    y = (rng.random(200) < prone)[storm] & (rng.random(len(storm)) < risk)
+    assert audit(X, y).columns("group") == ["c1"]
+    assert not audit(X.assign(x=rng.normal(size=len(X))), y).columns("group")
+
+
 def test_a_measurement_or_a_telling_category_is_no_person():
     rng = np.random.default_rng(0)
     age, town = rng.integers(18, 90, 3000), rng.integers(80, size=3000)

@@ -4,6 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.optimize import minimize
@@ -12,6 +13,7 @@ from scipy.special import log_softmax
 from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
 from lib.core.members import mean_importances, member_fitter
 from lib.core.training import Rows, TrainingSet
+from lib.core.twins import twin_groups, without_common
 from lib.ensemble.bagging import Bagging
 from lib.ensemble.coarse import order_levels, round_numbers
 from lib.ensemble.gradient import GradientBoosting
@@ -21,6 +23,7 @@ from lib.tree.estimator import DecisionTree
 _FOLDS = 3
 _ENOUGH_ROWS = 1_000  # of each class, held out; further folds would hardly move three weights
 _TRIAL_EFFORT = 0.2  # the models that only serve to find the weights get this share of the trees
+_MOST_COPIES = 10
 _LARGE = 20_000
 _PULL = 5.0  # towards equal weights, which a small table cannot improve on
 
@@ -45,21 +48,26 @@ class Blend(Classifier):
         return mean_importances(self.estimators_[:2], None, self)
 
     def _learn(self, data: TrainingSet) -> Self:
+        self._priors = np.maximum(data.class_weights() / data.weights.sum(), 1e-10)
+        self.estimator_weights_ = self._best_weights(*self._try_members(data.present()))
         return super()._learn(order_levels(data))
 
     def _fit(self, data: TrainingSet) -> None:
-        data, rng = data.present(), random_generator(self.random_state)
-        self._priors = np.maximum(data.class_weights() / data.weights.sum(), 1e-10)
-        folds, held, evidence = _deal(data.labels, rng), np.empty(0, int), []
+        self.estimators_ = _fit_members(data.present(), 1.0, random_generator(self.random_state))
+
+    def _try_members(self, data: TrainingSet) -> tuple[NDArray, TrainingSet]:
+        """The members' evidence on rows that they did not learn from, and those rows."""
+        rng = random_generator(self.random_state)
+        folds, held, evidence = _deal(data, rng), np.empty(0, int), []
         for fold in np.unique(folds):
             (test,), (train,) = np.nonzero(folds == fold), np.nonzero(folds != fold)
-            trial = _fit_members(data.take(train), _TRIAL_EFFORT, rng)
-            evidence.append(self._evidence(trial, data.rows.take(test)))
+            ordered = order_levels(data.reweighted(data.weights * (folds != fold)))
+            trial = _fit_members(ordered.take(train), _TRIAL_EFFORT, rng)
+            evidence.append(self._evidence(trial, ordered.rows.take(test)))
             held = np.append(held, test)
             if np.bincount(data.labels[held]).min() >= _ENOUGH_ROWS:
                 break
-        self.estimator_weights_ = self._best_weights(np.concatenate(evidence), data.take(held))
-        self.estimators_ = _fit_members(data, 1.0, rng)
+        return np.concatenate(evidence), data.take(held)
 
     def _evidence(self, members: list, rows: Rows) -> NDArray:
         """How far each member moves each class from its prior, as a logarithm (n, K, members)."""
@@ -101,6 +109,11 @@ def _fit_members(data: TrainingSet, effort: float, rng: Generator) -> list:
     return members
 
 
-def _deal(labels: NDArray, rng: Generator) -> NDArray:
-    """Each row's fold: the rows are shuffled, then dealt out class by class."""
-    return np.argsort(np.lexsort((rng.random(len(labels)), labels))) % _FOLDS
+def _deal(data: TrainingSet, rng: Generator) -> NDArray:
+    """Each row's fold. Copies of a row share one, or the members that remember rows would win."""
+    # A copy's class rates differ from its original's, since each has them from other rows.
+    plain = np.delete(data.rows.matrix, list(data.rows.encoder.rates), axis=1)
+    groups = without_common(twin_groups(plain), min(_MOST_COPIES, len(plain) / 10))
+    rarest = pd.Series(data.labels).groupby(groups).min()
+    shuffled_by_class = np.lexsort((rng.random(len(rarest)), rarest))
+    return np.argsort(shuffled_by_class)[groups] % _FOLDS

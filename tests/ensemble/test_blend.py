@@ -31,6 +31,22 @@ def test_on_noise_it_stays_near_the_class_share_though_its_trees_do_not():
     assert spreads[0] < spreads[1] / 2
 
 
+def test_copies_of_rows_do_not_make_it_trust_a_memory_of_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(900, 5)), rng.random(500) < 0.2
+    model = Blend(0).fit(np.tile(X[:500], (2, 1)), np.tile(y, 2))
+    assert model.predict_proba(X[500:])[:, 1].std() < 0.05
+
+
+def test_counts_as_weights_give_the_rates_that_they_hold():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 2))
+    rates = expit(X[:, 0] - 2)
+    counts = rng.binomial(100, rates)
+    model = Blend(0).fit(np.tile(X, (2, 1)), [1] * 150 + [0] * 150, np.append(counts, 100 - counts))
+    assert np.abs(model.predict_proba(X)[:, 1] - rates).mean() < 0.02
+
+
 @pytest.mark.parametrize("y", [[0, 0, 1], [0] * 9 + [1], [0] * 5 + [1] * 4 + [2]])
 def test_a_class_of_one_row_is_enough(y):
     X = np.arange(len(y))[:, None]

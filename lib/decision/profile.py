@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+_FEWEST_ROWS = 20  # fewer have no spread of values to compare
+
 
 def profile_of(X: pd.DataFrame) -> dict[str, Any]:
     """Each column's typical value, its bins (deciles, or common levels) and their shares."""
@@ -48,7 +50,7 @@ def differences(X: pd.DataFrame, profile: dict, reading: dict) -> dict[str, str]
     for name, column in X.items():
         old, new = np.array(profile[name]["shares"]), _shares(column, profile[name]["bins"])
         # The share of rows that would have to move to another bin, and what chance alone moves.
-        moved = np.abs(new - old).sum() / 2
+        moved = min(np.abs(new - old).sum() / 2, 1) if len(X) >= _FEWEST_ROWS else 0
         chance = np.sqrt(old * (1 - old) * (1 / len(X) + 1 / profile[name]["rows"])).sum()
         levels = reading["columns"][name].get("levels")
         if levels and (unseen := (~column.isin(levels) & column.notna()).mean()) > 0.5:

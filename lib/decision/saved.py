@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 import lib
 from lib.errors import InputError
 
-VERSION = 1
+VERSION = 2  # the first had no `other_labels`
 MODEL, FACTS = "model/model.zip", "model/decision.json"
 
 
@@ -39,6 +39,19 @@ class Decision:
     promised: dict[str, Any]  # each figure's [value, low, high], and miss_cost or budget if set
     reading: dict[str, Any]  # the training table's, for `read_table(like=...)`
     profile: dict[str, Any]  # a summary of the training columns, by `profile_of`
+    other_labels: list = field(default_factory=list)  # the file's other labels
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether the model calls several labels "the rest", and which they are was not kept."""
+        return not self.other_labels and "the rest" in list(self.model.classes_)
+
+    def meanings(self) -> dict[str, bool]:
+        """Each label of the training table, and whether it counts as `positive`."""
+        others = self.other_labels or [c for c in self.model.classes_ if c != self.positive]
+        return dict.fromkeys(map(str, others), False) | dict.fromkeys(
+            map(str, self.positive_labels), True
+        )
 
     def probability(self, X: pd.DataFrame) -> NDArray:
         scores = self.model.predict_proba(X)[:, list(self.model.classes_).index(self.positive)]

@@ -18,10 +18,10 @@ from lib.data.layout import unique_names
 from lib.data.reader import naming, typed_table
 from lib.data.spelling import respell
 from lib.decision.profile import differences, scores_without
+from lib.decision.promise import beside_promise
 from lib.decision.saved import Decision
 from lib.decision.writing import check_destination, write_table
 from lib.errors import InputError
-from lib.evaluation.metrics import score
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 50_000, 4_000_000
 # Past so many flagged rows times columns, only the columns that matter most are tried.
@@ -48,7 +48,8 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
     write_table(scored, out, reading)
     print(*reading.notes, f"Wrote {len(X):,} row(s) to {out}.", sep="\n")
     print(f"A row is flagged from a probability of {decision.threshold:.3g}.\n")
-    print(_beside_promise(decision, table.get(decision.target), probability, flagged))
+    labels = table.get(decision.target, pd.Series(None, table.index, object))
+    print(beside_promise(decision, labels, probability, flagged))
     if found := differences(X, decision.profile, decision.reading):
         print(f"\nThese rows differ much from the training rows in {len(found)} column(s), so the")
         print("promise may not hold.", *(f"  {n}: {found[n]}" for n in list(found)[:10]), sep="\n")
@@ -58,8 +59,8 @@ def _read(
     decision: Decision, path: str | Path, settings: dict
 ) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
     """All cells as written, and the model's columns and the label typed as in training."""
-    labels = sorted({str(label) for label in [*decision.positive_labels, *decision.model.classes_]})
-    known = decision.reading["columns"] | {decision.target: {"kind": "text", "levels": labels}}
+    label = {"kind": "text", "levels": list(decision.meanings())}
+    known = decision.reading["columns"] | {decision.target: label}
     reading = Reading(like=decision.reading | {"columns": known}, **settings)
     with naming(path) as file:
         cells = read_cells(file, reading)
@@ -96,40 +97,3 @@ def _reasons(decision: Decision, X: pd.DataFrame, probability: NDArray) -> list[
     counts = (effects >= np.maximum(effects[:, :1] / 10, 1e-9)).sum(axis=1)
     ranked = np.array(names)[strongest].tolist()
     return [", ".join(row[:count]) for row, count in zip(ranked, counts, strict=True)]
-
-
-def _beside_promise(decision: Decision, labels: Any, probability: NDArray, flagged: NDArray) -> str:
-    rows = [
-        ("Flagged", "flagged", flagged.mean()),
-        ("Mean probability", "rate", probability.mean()),
-    ]
-    remark = f"No row has a label in {decision.target!r}, so catch and cost are unknown."
-    if labels is not None and labels.notna().any():
-        is_positive = labels.isin([str(label) for label in decision.positive_labels]).to_numpy()
-        # Where the other class has a name of its own, a third word ("pending") is no label.
-        known = labels.isin([str(c) for c in decision.model.classes_]).to_numpy() & ~is_positive
-        known = is_positive | (known if known.any() else labels.notna().to_numpy())
-        truth, scores, flags = is_positive[known], probability[known], flagged[known]
-        hits, alarms = (truth & flags).sum(), (flags & ~truth).sum()
-        remark = (
-            f"Of {len(truth):,} labelled rows, {truth.sum():,} are {str(decision.positive)!r}: "
-            f"{hits:,} caught, with {alarms:,} false alarms."
-        )
-        if 0 < truth.sum() < len(truth):
-            found = score(truth, flags, scores, positive=True)
-            rows += [
-                ("Share of the class", "rate", truth.mean()),
-                ("Caught (recall)", "recall", found["Recall"]),
-                ("Flags that are right", "precision", found["Precision"]),
-                ("AUPR", "AUPR", found["AUPR"]),
-                ("AUC", "AUC", found["AUC"]),
-            ]
-        if miss_cost := decision.promised.get("miss_cost"):
-            cost = (miss_cost * (truth.sum() - hits) + alarms) / len(truth)
-            rows.append((f"Cost per row (miss = {miss_cost:g})", "cost", cost))
-    lines = [f"{'':28}{'These rows':>10}   Promised"]
-    for title, key, value in rows:
-        form = ".3f" if key in ("AUPR", "AUC", "cost") else ".1%"
-        mean, low, high = decision.promised[key]
-        lines.append(f"{title:28}{value:10{form}}   {mean:{form}} ({low:{form}} to {high:{form}})")
-    return "\n".join([*lines, "", remark])

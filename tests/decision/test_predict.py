@@ -1,5 +1,7 @@
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,6 +13,7 @@ from lib.data.datasets import load
 from lib.data.reader import describe
 from lib.decision import Decision, scoring
 from lib.decision.profile import differences, profile_of, scores_without
+from lib.decision.promise import truth_of
 from lib.decision.scoring import predict
 
 FIGURES = ["flagged", "rate", "precision", "AUPR", "AUC", "cost"]
@@ -93,6 +96,34 @@ def test_labelled_rows_are_scored_beside_the_promise(run, capsys):
     assert "Of 4 labelled rows, 2 are 'True': 1 caught, with 1 false alarms" in said
     assert "Caught (recall) 50.0% 90.0% (80.0% to 95.0%)" in said
     assert "(miss = 20) 5.250 0.500" in said  # (20 + 1) / 4
+    assert "Not counted: 1 row(s) with a label new to the model: 'pending'" in said
+
+
+@pytest.mark.parametrize(
+    "yes, no", [("1", "0"), ("Y", "N"), ("t", "f"), ("Yes", "no"), ("1.0", "0.0")]
+)
+def test_a_yes_and_a_no_may_be_spelt_in_another_way(run, capsys, yes, no):
+    run(f"amount,zip,day,fraud\n80,02134,,{yes}\n80,02134,,{no}\n5,02134,,{yes}\n")
+    assert "Of 3 labelled rows, 2 are 'True': 1 caught, with 1 false" in capsys.readouterr().out
+
+
+def test_labels_that_training_never_had_are_not_taken_for_the_other_class(run, capsys):
+    run("amount,zip,day,fraud\n80,02134,,WAHR\n5,02134,,FALSCH\n")
+    said = capsys.readouterr().out
+    assert "catch and cost are unknown" in said and "'WAHR', 'FALSCH'" in said
+
+
+def test_only_the_tables_own_labels_make_up_the_rest(decision):
+    several = replace(decision, positive_labels=[1], other_labels=[0, 2])
+    truth = truth_of(several, pd.Series(["1", "0", "2", "pending", "yes", None]))
+    assert truth[:3].tolist() == [True, False, False] and truth[3:].isna().all()
+
+
+def test_a_folder_of_the_first_format_still_scores(tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("amount,outcome\n19,fraud\n18,error\n3,ok\n4,\n")
+    predict(Path(__file__).parents[1] / "stored/0.4.0", tmp_path / "new.csv", tmp_path / "out.csv")
+    assert cells(tmp_path / "out.csv")["flagged"] == ["1", "1", "0", "0"]
+    assert "Of 3 labelled rows, 1 are 'fraud': 1 caught, with 1 false" in capsys.readouterr().out
 
 
 def test_no_file_is_replaced_or_left_half_written(run, tmp_path):
@@ -169,3 +200,8 @@ def test_only_changed_columns_are_said_to_differ(n_rows):
     found = differences(new, profile_of(training), describe(training))
     assert list(found) == ["shifted", "emptied", "new"]
     assert "empty in 100%" in found["emptied"] and "never saw" in found["new"]
+
+
+def test_three_rows_are_too_few_to_differ():
+    training = pd.DataFrame({"kind": ["common"] * 95 + ["rare"] * 5})
+    assert not differences(training[-3:], profile_of(training), describe(training))

@@ -1,0 +1,71 @@
+"""How the model did on new rows, beside what its report promised."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lib.data.spelling import plain_spelling
+from lib.decision.saved import Decision
+from lib.evaluation.metrics import score
+
+_ANSWERS = dict.fromkeys(["true", "t", "y", "1"], True)
+_ANSWERS |= dict.fromkeys(["false", "f", "n", "0"], False)
+
+
+def truth_of(decision: Decision, labels: pd.Series) -> pd.Series:
+    """Whether each row is of the class; missing where it has no label that training had."""
+    meanings = decision.meanings()
+    if decision.is_open_ended:
+        return labels.map(lambda label: meanings.get(label, False), na_action="ignore")
+    answers = {_ANSWERS.get(plain_spelling(label)): means for label, means in meanings.items()}
+    if len(meanings) == 2 and answers.keys() == {True, False}:  # a yes and a no, however spelt
+        spelt = {label: _ANSWERS.get(plain_spelling(label)) for label in labels.dropna().unique()}
+        meanings = {label: answers[said] for label, said in spelt.items() if said is not None}
+    return labels.map(meanings)
+
+
+def beside_promise(
+    decision: Decision, labels: pd.Series, probability: NDArray, flagged: NDArray
+) -> str:
+    rows = [
+        ("Flagged", "flagged", flagged.mean()),
+        ("Mean probability", "rate", probability.mean()),
+    ]
+    remarks = [f"No row has a known label in {decision.target!r}, so catch and cost are unknown."]
+    meant = truth_of(decision, labels)
+    if (known := meant.notna().to_numpy()).any():
+        truth, scores, flags = meant[known].to_numpy(bool), probability[known], flagged[known]
+        rows += _with_labels(decision, truth, scores, flags)
+        remarks = [
+            f"Of {len(truth):,} labelled rows, {truth.sum():,} are {str(decision.positive)!r}: "
+            f"{np.sum(truth & flags):,} caught, with {np.sum(flags & ~truth):,} false alarms."
+        ]
+    if len(strange := labels[~known].dropna()):
+        shown = ", ".join(map(repr, strange.unique()[:5].tolist()))
+        remarks.append(
+            f"Not counted: {len(strange):,} row(s) with a label new to the model: {shown}."
+        )
+    lines = [f"{'':28}{'These rows':>10}   Promised"]
+    for title, key, value in rows:
+        form = ".3f" if key in ("AUPR", "AUC", "cost") else ".1%"
+        mean, low, high = decision.promised[key]
+        lines.append(f"{title:28}{value:10{form}}   {mean:{form}} ({low:{form}} to {high:{form}})")
+    return "\n".join([*lines, "", *remarks])
+
+
+def _with_labels(decision: Decision, truth: NDArray, scores: NDArray, flags: NDArray) -> list:
+    """(title, the promised figure's key, value) for each figure that needs labels."""
+    rows = []
+    if 0 < truth.sum() < len(truth):
+        found = score(truth, flags, scores, positive=True)
+        rows += [
+            ("Share of the class", "rate", truth.mean()),
+            ("Caught (recall)", "recall", found["Recall"]),
+            ("Flags that are right", "precision", found["Precision"]),
+            ("AUPR", "AUPR", found["AUPR"]),
+            ("AUC", "AUC", found["AUC"]),
+        ]
+    if miss_cost := decision.promised.get("miss_cost"):
+        cost = np.mean(miss_cost * (truth & ~flags) + (flags & ~truth))
+        rows.append((f"Cost per row (miss = {miss_cost:g})", "cost", cost))
+    return rows

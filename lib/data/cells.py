@@ -27,6 +27,7 @@ class Reading:
     like: dict[str, Any] = field(default_factory=lambda: {"columns": {}})
     text_columns: Sequence[str] = ()
     separator: str = ""  # Empty for a file that stores numbers as numbers.
+    stored_as_text: set[str] = field(default_factory=set)  # a workbook's text cells with a point
     notes: list[str] = field(default_factory=list)  # They reach reports, so they quote no cell.
     found: dict[str, Any] = field(init=False)  # header, decimal and day_first
 

@@ -37,15 +37,23 @@ def are_codes(numbers: pa.Array) -> bool:
 
 def decimal_marks(columns: list[Column], reading: Reading) -> dict[Column, str]:
     """Each column's own decimal mark, or where it shows none, that of the file."""
-    proven = {column: _proven_mark(column) for column in columns}
+    proven = {column: _proven_mark(column) for column in columns if not _is_stored(column)}
     in_file = set(proven.values()) - {""}
     agreed = min(in_file) if len(in_file) == 1 else None
-    if agreed and reading.separator:
+    if agreed:
         reading.found["decimal"] = agreed
     if "," in in_file:
         reading.notes.append("Read commas in numbers as decimal commas.")
     usual = reading.decimal or agreed or reading.like.get("decimal")
-    return {column: mark or _likely_mark(column, usual) for column, mark in proven.items()}
+    return {column: proven.get(column, ".") or _likely_mark(column, usual) for column in columns}
+
+
+def _is_stored(column: Column) -> bool:
+    """Whether the file holds these as numbers, which reach us with a point in every country."""
+    reading = column.reading
+    return not (
+        reading.separator or column.holds(",") or column.among(reading.stored_as_text).any()
+    )
 
 
 def _proven_mark(column: Column) -> str:
@@ -62,7 +70,7 @@ def _proven_mark(column: Column) -> str:
 def _likely_mark(column: Column, mark: str | None) -> str:
     """The decimal mark of a column whose values, like 1.234, read with either."""
     reading, has_point = column.reading, column.holds(".")
-    if not (has_point or column.holds(",")) or (has_point and not reading.separator):
+    if not (has_point or column.holds(",")):
         return "."
     if not mark and not (has_point and reading.separator == ","):
         problem = 'which is ambiguous. Set `decimal` to "." or ",", whichever sets off decimals.'

@@ -25,7 +25,7 @@ def sheet_rows(data: bytes, reading: Reading) -> list[str]:
         titles = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
         if reading.sheet is not None:
             titles = [match_name(reading.sheet, book.sheetnames, "a sheet")]
-        sheets = {title: _shown_rows(book[title]) for title in titles}
+        sheets = {title: _shown_rows(book[title], reading) for title in titles}
         title = _choose(sheets, reading)
         xml = book[title]._get_source().read()
     except InputError:
@@ -54,12 +54,14 @@ def _choose(sheets: dict[str, list[list[str]]], reading: Reading) -> str:
     return next(title for title in titles if 4 * sizes[title] >= max(sizes.values()))
 
 
-def _shown_rows(sheet: Any) -> list[list[str]]:
+def _shown_rows(sheet: Any, reading: Reading) -> list[list[str]]:
     sheet.reset_dimensions()  # Some programs store a wrong size, which would hide rows.
-    return [[_shown(cell) for cell in row] for row in sheet.rows]
+    return [[_shown(cell, reading) for cell in row] for row in sheet.rows]
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: Any, reading: Reading) -> str:
+    if isinstance(cell.value, str) and "." in cell.value:
+        reading.stored_as_text.add(cell.value.strip())
     if isinstance(cell.value, timedelta):
         minutes, seconds = divmod(round(cell.value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

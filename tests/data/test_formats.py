@@ -118,6 +118,17 @@ def test_formulas_without_values_are_refused_unless_dropped(read):
     assert read(content, "t.xlsx", drop_columns=["twice"]).shape == (2, 1)
 
 
+def test_a_number_stored_as_text_is_as_ambiguous_as_in_a_text_file(read):
+    rows = [["stored", "typed", "share"], [1.234, "1.500", 0.5], [2.125, "950", 0.25]]
+    rows.append(["-", "7", None])
+    with pytest.raises(InputError, match=r"'typed' has '1\.500' on line 2, which is ambiguous"):
+        read(workbook(Data=rows), "t.xlsx")
+    assert read(workbook(Data=rows), "t.xlsx", decimal=",").iloc[0].tolist() == [1.234, 1500, 0.5]
+    for share, typed in [("0,5", 1500), ("0.5", 1.5)]:
+        rows[1][2] = rows[2][2] = share
+        assert read(workbook(Data=rows), "t.xlsx").iloc[0].tolist() == [1.234, typed, 0.5]
+
+
 def test_cells_are_read_as_the_sheet_shows_them(read):
     def edit(sheet):
         sheet.merge_cells("A2:A3")

@@ -47,7 +47,7 @@ def boost(attempts: Attempts, data: TrainingSet, learning_rate: float) -> Iterat
             error = float((weights * wrong).sum())
             if error <= 1 - 1 / n_classes - TINY:
                 break
-        else:
+        else:  # every attempt failed
             return
         vote = learning_rate * learner_vote(max(error, TINY), n_classes)
         yield Round(member, error, vote)

@@ -21,10 +21,13 @@ def draw_by_error(errors: NDArray, subsample: float, rng: Generator) -> NDArray:
     Of the many rows that are nearly right, fewer are drawn and each stands for more.
     """
     misses = np.maximum(abs(errors), 1e-12)
-    thinning = 4 * (1 - subsample) * min(len(errors) / 5_000, 1)  # a small table has none to spare
+    # Rows are thinned below this multiple of the mean miss: by default twice it, and less in a
+    # table of under 5,000 rows, which has few to spare. Both figures were found by trial.
+    thinning = 4 * (1 - subsample) * min(len(errors) / 5_000, 1)
     weights = np.maximum(misses, thinning * misses.mean())
     drawn = rng.random(len(errors)) * weights < subsample * misses
-    drawn[misses.argmax()] |= not drawn.any()
+    if not drawn.any():  # a tree needs a row
+        drawn[misses.argmax()] = True
     return drawn * weights
 
 

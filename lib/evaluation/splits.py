@@ -89,7 +89,7 @@ def check_class_sizes(y: Any, groups: Any, needed: int) -> tuple[NDArray, NDArra
             size = f"{count} rows" if count == n_rows else f"{count} distinct rows or groups"
             raise InputError(
                 f"Class {label!r} has {size}; these splits need at least {needed} of each class. "
-                "Merge it with another class or remove its rows."
+                "Merge it with another class, remove its rows, or look for another (`positive`)."
             )
     return labels, groups
 

@@ -58,7 +58,8 @@ def boundaries(models: dict[str, Any], X: pd.DataFrame, y: pd.Series) -> Figure:
 
 def isometrics(criteria: dict[str, Callable], skews: list[int]) -> Figure:
     """Lines of equal `criterion(fpr, tpr, negatives per positive)`, as shares of its maximum."""
-    figure, axes = panels(len(criteria) * len(skews), 1.5, len(criteria), sharex=True, sharey=True)
+    n_panels, width = len(criteria) * len(skews), 1.7 + 1.5 * len(criteria)  # so they are square
+    figure, axes = panels(n_panels, 1.85, len(criteria), width, sharex=True, sharey=True)
     fpr, tpr = np.meshgrid(*[np.linspace(1e-9, 1 - 1e-9, 101)] * 2)
     cases = [(skew, name) for skew in skews for name in criteria]
     for ax, (skew, name) in zip(axes, cases, strict=True):

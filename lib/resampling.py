@@ -98,7 +98,7 @@ class Synthesiser:
         """The enlarged rows in the user's own types, except that blends are not whole numbers."""
         old = self.data.rows.table()
         if isinstance(old, np.ndarray) and old.dtype.kind in "fiub":
-            return np.asarray(matrix, old.dtype if old.dtype.kind == "f" else None)
+            return np.asarray(matrix, old.dtype if old.dtype.kind in "fb" else None)
         sources, (blended,) = np.append(np.arange(len(old)), nearer), self.blended.nonzero()
         if isinstance(old, np.ndarray):
             table = take_rows(old, sources)
@@ -158,8 +158,10 @@ class SMOTE(BaseEstimator):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The given rows and labels, unchanged and of the same types, then the synthetic ones."""
         table = self._resample(TrainingSet.of(X, y)).rows.table()
-        if hasattr(X, "to_pandas"):  # polars or Arrow
-            table = X.from_pandas(table) if hasattr(X, "from_pandas") else type(X)(table)
+        if hasattr(X, "from_pandas"):  # Arrow
+            table = X.from_pandas(table)
+        elif hasattr(X, "to_pandas"):  # polars, whose dates and enums pandas does not keep
+            table = type(X)(table).cast({n: t for n, t in X.schema.items() if not t.is_numeric()})
         if isinstance(y, pd.Series | pd.DataFrame):
             return table, y.take(self.sample_indices_).reset_index(drop=True)
         return table, (y if hasattr(y, "gather") else np.ravel(y))[self.sample_indices_]

@@ -8,6 +8,8 @@ import json
 import os
 import zipfile
 import zlib
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,6 +27,16 @@ from lib.resampling import SMOTE
 from lib.tree.structure import Tree
 
 _NAME = "imbalance-report model"
+# Labels and column names that JSON has no form for, each with the arguments that build it again.
+_ARGUMENTS: dict[type, Any] = {
+    pd.Interval: lambda value: [value.left, value.right, value.closed],
+    pd.Period: lambda value: [str(value), value.freqstr],
+    pd.Timestamp: lambda value: [value.isoformat()],
+    date: lambda value: [value.year, value.month, value.day],
+    Decimal: lambda value: [str(value)],
+    bytes: lambda value: [list(value)],
+}
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 File = str | os.PathLike | IO[bytes]
 
 
@@ -77,7 +89,7 @@ def load_model(path: File) -> Classifier:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {where}: {error.strerror}.") from None
-    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, AttributeError):
+    except (*_DAMAGED, LookupError, ValueError, TypeError, AttributeError):
         raise InputError(f"{where} is not a whole model file, as save_model writes it.") from None
 
 
@@ -107,6 +119,8 @@ class _Writer:
             start = len(self.bytes)
             self.bytes += value.tobytes()
             return {"array": [dtype_to_descr(value.dtype), value.shape, start]}
+        if type(value) in _ARGUMENTS:
+            return {"value": [type(value).__name__, self.plain(_ARGUMENTS[type(value)](value))]}
         if isinstance(value, dict):
             return {"dict": [[self.plain(key), self.plain(each)] for key, each in value.items()]}
         if self.kinds.get(type(value).__name__) is type(value):
@@ -134,6 +148,8 @@ def _rebuild(entries: list[dict], arrays: bytes) -> Any:
             case {"array": [description, shape, start]}:
                 dtype, size = descr_to_dtype(description), int(np.prod(shape))
                 return np.frombuffer(arrays, dtype, size, start).reshape(shape).copy()
+            case {"value": [name, arguments]}:
+                return {kind.__name__: kind for kind in _ARGUMENTS}[name](*value_of(arguments))
             case {"ndarray": items}:
                 return np.fromiter(value_of(items), object)
             case {"tuple": items}:

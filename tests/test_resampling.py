@@ -102,8 +102,14 @@ def test_an_array_and_a_frame_keep_their_type(dtype):
     assert labels["y"].tolist() == y_new.tolist()
 
 
+def test_a_boolean_array_stays_one():
+    X = np.random.default_rng(0).random((40, 4)) < 0.5
+    assert SMOTE().fit_resample(X, np.arange(40) < 8)[0].dtype == bool
+
+
 def test_a_polars_frame_comes_back_as_one():
     X = pl.DataFrame({"x": np.arange(40.0), "shop": ["a", "b"] * 20})
+    X = X.with_columns(grade=pl.col("shop").cast(pl.Enum(["b", "a"])), day=pl.date(2024, 1, 2))
     X_new, y_new = SMOTE(random_state=0).fit_resample(X, pl.Series("y", np.arange(40) < 8))
     assert X_new[:40].equals(X) and X_new.schema == X.schema
     assert (y_new.name, y_new.sum(), len(X_new)) == ("y", 32, 64)

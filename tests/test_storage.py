@@ -4,6 +4,8 @@ import io
 import json
 import pickle
 import zipfile
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +74,22 @@ def test_a_frames_columns_may_have_been_given_as_categorical(mixed):
     X, y = mixed
     tree = DecisionTree(categorical=X.select_dtypes("Int64").columns).fit(X, y)
     assert load_model(io.BytesIO(as_bytes(tree))).categorical == ["count"]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [pd.Interval(0, 1.5), pd.Interval(1.5, 3)],
+        [pd.Period("2024Q1"), pd.Period("2024Q2")],
+        [date(2024, 1, 2), date(2024, 2, 1)],
+        [Decimal("1.10"), Decimal("2")],
+        [b"a", b"\xff"],
+    ],
+)
+def test_labels_and_column_names_that_json_lacks_come_back_as_they_were(labels):
+    X = pd.DataFrame({pd.Timestamp("2024-01-02"): [0, 1]})
+    tree = DecisionTree().fit(X, pd.Series(labels, dtype=object))
+    assert load_model(io.BytesIO(as_bytes(tree))).predict(X).tolist() == labels
 
 
 def edited(data, change):

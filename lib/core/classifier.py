@@ -22,7 +22,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_parameters()
-        self._learn(TrainingSet.of(X, y, sample_weight, self._categorical()))
+        earlier = dict(vars(self))
+        try:
+            self._learn(TrainingSet.of(X, y, sample_weight, self._categorical()))
+        except BaseException:  # an interrupted fit must not leave parts of two models
+            self.__dict__ = earlier
+            raise
         if self.ignored_columns_:
             message = f"Left out as identifiers (text that rarely repeats): {self.ignored_columns_}"
             warnings.warn(message, IgnoredColumnWarning, stacklevel=2)

@@ -1,6 +1,6 @@
 """How a classifier fits and asks the learners that it is made of, which may be any library's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from lib.core.classifier import Classifier, softmax
+from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
 from lib.core.labels import Classes
 from lib.core.training import Rows, TrainingSet
 from lib.errors import InputError
@@ -60,6 +60,24 @@ def mean_importances(members: list, weights: Any, ensemble: Classifier) -> NDArr
         return np.zeros(ensemble.n_features_in_)
     mean = np.average([member.feature_importances_ for member in members], 0, weights)
     return mean / (mean.sum() or 1.0)
+
+
+def check_one_each(members: list, values: Any, name: str) -> None:
+    """That every member still has its vote or its steps, which the ensemble keeps under `name`."""
+    if len(members) != len(values):
+        raise InputError(
+            f"estimators_ has {len(members)} members but {name} has {len(values)}. "
+            "Drop a member from both, or add it to both."
+        )
+
+
+def seeds_from(learner: Any) -> Iterator[int | None]:
+    """Seeds for copies of a learner, drawn from its own so that they differ; else None."""
+    own = [value for name, value in learner.get_params().items() if name.endswith("random_state")]
+    seed = next((value for value in own if value is not None), None)
+    rng = None if seed is None else random_generator(seed)
+    while True:
+        yield None if rng is None else draw_seed(rng)
 
 
 def is_ours(model: Any) -> bool:

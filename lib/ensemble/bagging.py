@@ -171,5 +171,11 @@ class EasyEnsemble(_Bags):
         self._fit_bags(data, draw, self.n_subsets)
 
     def _proba(self, rows: Rows) -> NDArray:
-        votes = sum(total_votes(booster, rows) for booster in self.estimators_)
+        votes = np.zeros((len(rows.matrix), len(self._classes)))
+        for (
+            booster
+        ) in self.estimators_:  # one that was fitted apart may order its classes otherwise
+            votes[:, self._classes.numbers(booster._classes.by_rarity)] += total_votes(
+                booster, rows
+            )
         return vote_probabilities(votes / len(self.estimators_))

@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
-from lib.core.members import mean_importances, member_fitter
+from lib.core.labels import Classes
+from lib.core.members import check_one_each, mean_importances, member_fitter, member_probabilities
 from lib.core.training import Rows, TrainingSet
 from lib.core.twins import twin_groups, without_common
 from lib.ensemble.bagging import Bagging
@@ -47,6 +48,11 @@ class Blend(Classifier):
         """The mean of the boosted trees' and the bagged trees'."""
         return mean_importances(self.estimators_[:2], None, self)
 
+    def apply(self, X: Any) -> NDArray:
+        """The node at which each row stops in each boosted tree, then in each bagged one."""
+        self._check_fitted()
+        return np.hstack([member.apply(X) for member in self.estimators_[:2]])
+
     def _learn(self, data: TrainingSet) -> Self:
         self._priors = np.maximum(data.class_weights() / data.weights.sum(), 1e-10)
         self.estimator_weights_ = self._best_weights(*self._try_members(data.present()))
@@ -63,17 +69,17 @@ class Blend(Classifier):
             (test,), (train,) = np.nonzero(folds == fold), np.nonzero(folds != fold)
             ordered = order_levels(data.reweighted(data.weights * (folds != fold)))
             trial = _fit_members(ordered.take(train), _TRIAL_EFFORT, rng)
-            evidence.append(self._evidence(trial, ordered.rows.take(test)))
+            evidence.append(self._evidence(trial, ordered.rows.take(test), data.classes))
             held = np.append(held, test)
             if np.bincount(data.labels[held]).min() >= _ENOUGH_ROWS:
                 break
         return np.concatenate(evidence), data.take(held)
 
-    def _evidence(self, members: list, rows: Rows) -> NDArray:
+    def _evidence(self, members: list, rows: Rows, classes: Classes) -> NDArray:
         """How far each member moves each class from its prior, as a logarithm (n, K, members)."""
         doubt = 0.02 * self._priors.min()  # so that no member can veto a class with a 0
-        ratios = [(member._proba(rows) + doubt) / (self._priors + doubt) for member in members]
-        return np.log(np.stack(ratios, axis=-1))
+        proba = np.stack([member_probabilities(each, rows, classes) for each in members], axis=-1)
+        return np.log((proba + doubt) / (self._priors[:, None] + doubt))
 
     def _best_weights(self, evidence: NDArray, held: TrainingSet) -> NDArray:
         """Those with the least log loss on the held-out rows, none negative."""
@@ -88,7 +94,8 @@ class Blend(Classifier):
         return minimize(loss, equal, bounds=[(0, None)] * len(equal)).x
 
     def _proba(self, rows: Rows) -> NDArray:
-        evidence = self._evidence(self.estimators_, rows)
+        check_one_each(self.estimators_, self.estimator_weights_, "estimator_weights_")
+        evidence = self._evidence(self.estimators_, rows, self._classes)
         return softmax(np.log(self._priors) + evidence @ self.estimator_weights_)
 
 

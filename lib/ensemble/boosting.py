@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lib.core.classifier import draw_seed, most_probable, random_generator, softmax
-from lib.core.members import Wrapper, member_fitter, member_predictions
+from lib.core.members import Wrapper, check_one_each, member_fitter, member_predictions, seeds_from
 from lib.core.training import Rows, TrainingSet
 from lib.errors import check_positive, check_whole_number
 from lib.resampling import Synthesiser, under_sample
@@ -56,6 +56,7 @@ def boost(attempts: Attempts, data: TrainingSet, learning_rate: float) -> Iterat
 
 def staged_votes(booster: "AdaBoostM1", rows: Rows) -> Iterator[NDArray]:
     """Each class's votes (n, K) after each round, as one array that is added to."""
+    check_one_each(booster.estimators_, booster.estimator_weights_, "estimator_weights_")
     classes = booster._classes
     votes, ballots = np.zeros((len(rows.matrix), len(classes))), np.eye(len(classes))
     for member, vote in zip(booster.estimators_, booster.estimator_weights_, strict=True):
@@ -132,7 +133,8 @@ class AdaBoostM1(Wrapper):
 
     def _plan(self, data: TrainingSet, fit: Callable) -> tuple[NDArray, Attempts]:
         """The first weights, and how a round fits its learner."""
-        return data.weights, lambda weights: iter([fit(data.reweighted(weights))])
+        seeds = seeds_from(self._learner())
+        return data.weights, lambda weights: iter([fit(data.reweighted(weights), next(seeds))])
 
     def _fit(self, data: TrainingSet) -> None:
         data = data.present()

@@ -8,10 +8,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
-from lib.core.members import mean_importances, member_fitter
+from lib.core.members import check_one_each, mean_importances, member_fitter
 from lib.core.training import Rows, TrainingSet
 from lib.ensemble.coarse import order_levels, round_numbers
-from lib.errors import check_positive, check_whole_number
+from lib.errors import InputError, check_positive, check_whole_number
 from lib.tree.estimator import DecisionTree
 
 
@@ -131,9 +131,12 @@ class GradientBoosting(Classifier):
 
     def _stages(self, rows: Rows) -> Iterator[NDArray]:
         """The scores (n, K) after each round, as one array that is added to."""
+        check_one_each(self.estimators_, self.steps_, "steps_")
         scores = self._first_scores(rows)
         n_scored = len(_scored(scores))
         for number, (tree, steps) in enumerate(zip(self.estimators_, self.steps_, strict=True)):
+            if len(steps) != len(tree.tree_.nodes):
+                raise InputError(f"Tree {number} was changed, so steps_ no longer fits its nodes.")
             scores[:, number % n_scored] += steps.take(tree.tree_.find_nodes(rows.matrix))
             if (number + 1) % n_scored == 0:
                 yield scores

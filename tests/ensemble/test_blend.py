@@ -20,6 +20,7 @@ def test_an_interaction_is_left_to_the_trees():
     y = X[:, 0] * X[:, 1] > 0.3
     model = Blend(0).fit(X[:600], y[:600])
     assert model.estimator_weights_[:2].sum() > 2 * model.estimator_weights_[2]
+    assert (model.apply(X)[:, 200:] == model.estimators_[1].apply(X)).all()
     assert model.score(X[600:], y[600:]) > 0.93
 
 

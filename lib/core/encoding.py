@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from lib.core.levels import class_rates, plain, recognise
+from lib.core.twins import true_copies
 from lib.errors import InputError, near_matches
 
 Table: TypeAlias = pd.DataFrame | NDArray
@@ -132,11 +133,16 @@ class Encoder:
         self, matrix: NDArray, positions: list[int], labels: NDArray, present: NDArray
     ) -> NDArray:
         n_classes, columns = int(labels.max()) + 1, dict(enumerate(matrix.T))
+        twins = true_copies(matrix, labels)
         for position in positions:
             codes, n_codes = _rate_codes(matrix[:, position]), len(self.levels[position]) + 2
+            # Where little but this column tells rows apart, those that agree are no copies.
+            copies = twins if twins.max() > 2 * n_codes else np.arange(len(twins))
             for label in range(n_classes if n_classes > 2 else 1):
                 at = len(columns) if label else position
-                rates, columns[at] = class_rates(codes % n_codes, labels == label, present, n_codes)
+                rates, columns[at] = class_rates(
+                    codes % n_codes, labels == label, present, n_codes, copies
+                )
                 self.rates[at] = label, rates
             self.sources += [position] * (len(columns) - len(self.sources))
         self.multiway = np.append(self.multiway, np.zeros(len(columns) - len(self.names), bool))

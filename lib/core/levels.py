@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 _TRUTH = {"yes": "1", "true": "1", "no": "0", "false": "0"}
@@ -56,14 +57,16 @@ def _number(value: Any) -> float | str:
 
 
 def class_rates(
-    codes: NDArray, is_class: NDArray, present: NDArray, n_codes: int
+    codes: NDArray, is_class: NDArray, present: NDArray, n_codes: int, copies: NDArray
 ) -> tuple[NDArray, NDArray]:
     """A class's rate at each level (n_codes,), and for each row its level's rate in other rows.
 
     A tree with a branch for each of many levels remembers rows. So would one that saw rates that
-    include a row's own label; hence training rows get theirs from the other four fifths.
+    include a row's own label; hence training rows get theirs from the other four fifths. Rows with
+    one number in `copies` count once, and lie in the same fifth.
     """
-    folds = np.random.default_rng(0).permutation(len(codes)) % _FOLDS
+    folds = np.random.default_rng(0).permutation(copies.max() + 1)[copies] % _FOLDS
+    present = present & ~pd.Series(2 * copies + present).duplicated().to_numpy()
     cells, shape = folds * n_codes + codes, (_FOLDS, n_codes)
     rows = np.bincount(cells, present, _FOLDS * n_codes).reshape(shape)
     hits = np.bincount(cells, present & is_class, _FOLDS * n_codes).reshape(shape)

@@ -118,7 +118,7 @@ def _fit_members(data: TrainingSet, effort: float, rng: Generator) -> list:
 
 def _deal(data: TrainingSet, rng: Generator) -> NDArray:
     """Each row's fold. Copies of a row share one, or the members that remember rows would win."""
-    # A copy's class rates differ from its original's, since each has them from other rows.
+    # Class rates are left out: rows that agree in all else may have theirs from different folds.
     plain = np.delete(data.rows.matrix, list(data.rows.encoder.rates), axis=1)
     groups = without_common(twin_groups(plain), min(_MOST_COPIES, len(plain) / 10))
     rarest = pd.Series(data.labels).groupby(groups).min()

@@ -97,11 +97,13 @@ def test_a_sparse_matrix_is_refused_with_the_remedy():
 def test_a_rows_class_rate_does_not_hold_its_own_label():
     codes = np.repeat(np.arange(40), 10)
     is_class, present = codes < 10, np.ones(400, bool)
-    by_level, by_row = class_rates(codes, is_class, present, 41)
+    by_level, by_row = class_rates(codes, is_class, present, 41, np.arange(len(codes)))
     assert np.allclose(by_level[[0, 39, 40]], [(10 + 0.25) / 11, 0.25 / 11, 0.25])
     is_class[[0, 399]] = False, True  # swapped, so that the overall rate stays
     assert np.allclose(
-        class_rates(codes, is_class, present, 41)[1][[0, 399]], by_row[[0, 399]], atol=0.01
+        class_rates(codes, is_class, present, 41, np.arange(len(codes)))[1][[0, 399]],
+        by_row[[0, 399]],
+        atol=0.01,
     )
 
 
@@ -135,6 +137,23 @@ def test_many_levels_cost_nothing_if_useless_and_help_if_not(model):
         assert aupr(model, with_shops, y) > aupr(model, without, y) - 0.02
     without, with_shops, y = shops(200, effect=2)
     assert aupr(model, with_shops, y) > aupr(model, without, y) + 0.1
+
+
+def test_repeated_rows_do_not_make_a_useless_column_look_telling():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=2000), "shop": rng.integers(400, size=2000).astype(str)})
+    y = X["x"] + rng.normal(size=2000) > 2
+    rows = np.append(np.arange(2000), np.tile(np.flatnonzero(y), 5))
+    assert DecisionTree().fit(X.iloc[rows], y[rows]).feature_importances_[1] == 0
+
+
+@pytest.mark.parametrize("n_kinds", [1, 4])
+def test_rows_that_agree_by_chance_still_count_towards_a_rate(n_kinds):
+    rng = np.random.default_rng(0)
+    shop, kind = rng.integers(50, size=4000), rng.integers(n_kinds, size=4000)
+    X = pd.DataFrame({"shop": shop.astype(str), "kind": kind})
+    y = rng.random(4000) < np.where(shop < 10, 0.7, 0.2)
+    assert (DecisionTree(max_depth=1).fit(X, y).predict(X) == (shop < 10)).all()
 
 
 def test_many_levels_tell_every_class_apart_and_the_export_says_how():

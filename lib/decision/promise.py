@@ -1,5 +1,8 @@
 """How the model did on new rows, beside what its report promised."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -50,21 +53,32 @@ def beside_promise(
         form = ".3f" if key in ("AUPR", "AUC", "cost") else ".1%"
         mean, low, high = decision.promised[key]
         lines.append(f"{title:28}{value:10{form}}   {mean:{form}} ({low:{form}} to {high:{form}})")
-    return "\n".join([*lines, "", *remarks])
+    return "\n".join([*lines, "", *remarks, *_cautions(decision, flagged)])
+
+
+def _cautions(decision: Decision, flagged: NDArray) -> Iterator[str]:
+    if not decision.has_skill:
+        yield "The report found this model no better than guessing, so do not act on its flags."
+    budget = decision.promised.get("budget", 1)
+    if flagged.sum() > (n_allowed := math.ceil(round(budget * len(flagged), 6))):
+        yield (
+            f"More rows are flagged than the budget of {100 * budget:g}% allows. To keep to it, "
+            f"check the {n_allowed:,} with the highest probability."
+        )
 
 
 def _with_labels(decision: Decision, truth: NDArray, scores: NDArray, flags: NDArray) -> list:
     """(title, the promised figure's key, value) for each figure that needs labels."""
-    rows = []
-    if 0 < truth.sum() < len(truth):
-        found = score(truth, flags, scores, positive=True)
-        rows += [
-            ("Share of the class", "rate", truth.mean()),
-            ("Caught (recall)", "recall", found["Recall"]),
-            ("Flags that are right", "precision", found["Precision"]),
-            ("AUPR", "AUPR", found["AUPR"]),
-            ("AUC", "AUC", found["AUC"]),
-        ]
+    if truth.all() or not truth.any():  # as where only confirmed cases are labelled
+        return []
+    found = score(truth, flags, scores, positive=True)
+    rows = [
+        ("Share of the class", "rate", truth.mean()),
+        ("Caught (recall)", "recall", found["Recall"]),
+        ("Flags that are right", "precision", found["Precision"]),
+        ("AUPR", "AUPR", found["AUPR"]),
+        ("AUC", "AUC", found["AUC"]),
+    ]
     if miss_cost := decision.promised.get("miss_cost"):
         cost = np.mean(miss_cost * (truth & ~flags) + (flags & ~truth))
         rows.append((f"Cost per row (miss = {miss_cost:g})", "cost", cost))

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 import lib
 from lib.errors import InputError
 
-VERSION = 2  # the first had no `other_labels`
+VERSION = 2  # the first had no `other_labels` and no `has_skill`
 MODEL, FACTS = "model/model.zip", "model/decision.json"
 
 
@@ -40,6 +40,7 @@ class Decision:
     reading: dict[str, Any]  # the training table's, for `read_table(like=...)`
     profile: dict[str, Any]  # a summary of the training columns, by `profile_of`
     other_labels: list = field(default_factory=list)  # the file's other labels
+    has_skill: bool = True  # whether the report found the model better than guessing
 
     @property
     def is_open_ended(self) -> bool:

@@ -14,12 +14,13 @@ from lib.core.encoding import as_table, is_identifier, kind_of
 from lib.core.labels import as_labels, number_labels
 from lib.core.twins import twin_groups
 from lib.errors import InputError, near_matches
-from lib.evaluation.grouping import ID_NAME, copies, find_entity, joined
+from lib.evaluation.grouping import ID_NAME, copies, find_entity, joined, named_entities
 from lib.evaluation.metrics import class_number
 from lib.tree.estimator import DecisionTree
 
 LEAK, PARTIAL_LEAK, MISSINGNESS = "leak", "partial leak", "telling missingness"
 REPEATS, GROUP, CONSTANT, IDENTIFIER = "repeated rows", "group", "constant", "ID-like"
+FURTHER_GROUP = "further group"
 _LEAK_ERRORS = 0.1  # of those made by never, or always, predicting the class
 _SMALLEST_CLASS = 10  # fewer rows can be told apart by chance
 _FEW_VALUES, _COMMON_VALUE, _NEARLY_ALL = 32, 20, 0.98
@@ -90,9 +91,13 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
     groups = copies(useful, twins)
     repeats = _repeats(groups, numbers)
 
+    further = []
     if group is None:
         rows = distinct if repeats else np.arange(len(table))  # copies agree in everything
         group = find_entity(table.iloc[rows], kinds, numbers[rows] == focus)
+        others = [name for name in named_entities(useful.iloc[rows]) if name != group]
+        detail = "It names people or things, whose rows may fall on both sides of a split."
+        further = [Finding(FURTHER_GROUP, name, detail) for name in others]
     elif group is not False and group not in kinds:
         raise InputError(f"group {group!r} is not a column. {near_matches(group, kinds)}")
     entity, people = None, None
@@ -104,7 +109,7 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
     leaks = {name: _leak(table[name], kinds[name], labels, distinct, people) for name in useful}
     partial = [_partial_leak(given[n], kinds[n], labels, groups) for n in table if not leaks.get(n)]
     gaps = [_telling_missingness(useful[name], labels, useful.shape[1]) for name in useful]
-    findings = [*leaks.values(), *partial, entity, repeats, *gaps, *idle.values()]
+    findings = [*leaks.values(), *partial, entity, *further, repeats, *gaps, *idle.values()]
     return Audit([finding for finding in findings if finding], groups)
 
 

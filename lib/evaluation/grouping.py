@@ -44,13 +44,23 @@ def joined(groups: NDArray, column: pd.Series) -> NDArray:
     return connected_components(links, directed=False)[1][groups]
 
 
+def _is_named(name: Any) -> bool:
+    return bool(ID_NAME.search(str(name)) or _PERSON_NAME.fullmatch(str(name)))
+
+
+def named_entities(table: pd.DataFrame) -> list:
+    """The columns that are called an ID or the like, and have many repeated values."""
+    named = filter(_is_named, table)
+    return [name for name in named if (table[name].value_counts() > 1).sum() >= _FEWEST_GROUPS]
+
+
 def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
     """The column that most plainly names a person or thing with several rows, or None.
 
     It is called so, or it behaves so. One sign is that its rows share their label; another, that
     they are more alike in label than rows with neighbouring values, unlike a measurement's. Where
     it has many values, attributes that its rows share, as a patient keeps a sex, count too,
-    and for text so does a column that they nearly share.
+    and so does a column that they nearly share.
     A date or timestamp stands for an event, but only where its rows show a sign in their labels.
     """
     ranks = {}
@@ -59,7 +69,7 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
         repeated = by_value[by_value["size"] > 1]
         if len(repeated) < _FEWEST_GROUPS or repeated["size"].max() > _LARGEST_GROUP * len(table):
             continue
-        is_named = bool(ID_NAME.search(str(name)) or _PERSON_NAME.fullmatch(str(name)))
+        is_named = _is_named(name)
         signs = _label_signs(*repeated.to_numpy(float).T)
         is_code, is_date = bool((by_value.index % 1 == 0).all()), kinds[name] == "date"
         n_rows = repeated["size"].sum()
@@ -68,7 +78,7 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
             continue
         has_many, needed = len(repeated) >= _MANY_GROUPS, 1 if signs else 3
         behaves = signs == 2 or (has_many and _n_attributes(table, name) >= needed)
-        if has_many and signs and kinds[name] == "text":
+        if has_many and signs and is_code and n_rows >= 0.9 * by_value["size"].sum():
             behaves = behaves or _stays_put(table, name)
         if is_named or behaves:
             ranks[name] = (signs > 0, not is_date, is_named, behaves, is_code, n_rows)
@@ -95,9 +105,10 @@ def _label_signs(sizes: NDArray, positives: NDArray) -> int:
 
 
 def _stays_put(table: pd.DataFrame, name: Any) -> bool:
-    """Whether some column varies less within a value than between them, like a storm's month."""
-    ranks = table.drop(columns=name).rank()
-    return bool((ranks.groupby(table[name]).var().mean() < ranks.var() / 2).any())
+    """Whether some column varies less within a value than to the next, like a storm's month."""
+    by_value = table.drop(columns=name).rank().groupby(table[name])
+    within, means = by_value.var().mean(), by_value.mean()[by_value.size() > 1]
+    return bool((within < (means.diff() ** 2).mean() / 2).any())
 
 
 def _n_attributes(table: pd.DataFrame, name: Any) -> int:

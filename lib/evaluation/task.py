@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 from lib.data.datasets import Dataset
 from lib.data.spelling import match_name
 from lib.errors import InputError
-from lib.evaluation.audit import CONSTANT, GROUP, IDENTIFIER, LEAK, PARTIAL_LEAK, Audit, audit
+from lib.evaluation.audit import (
+    CONSTANT,
+    FURTHER_GROUP,
+    GROUP,
+    IDENTIFIER,
+    LEAK,
+    PARTIAL_LEAK,
+    Audit,
+    audit,
+)
 from lib.evaluation.experiment import Experiment, evaluate
 from lib.evaluation.splits import (
     Split,
@@ -113,7 +122,9 @@ def rare_class_task(
     found = audit(table.X, labels, focus, group)
     entity, by_time = next(iter(found.columns(GROUP)), None), time not in (None, False)
 
-    unused = found.columns(IDENTIFIER, CONSTANT) + ([time] if isinstance(time, str) else [])
+    unused = found.columns(IDENTIFIER, CONSTANT, FURTHER_GROUP) + (
+        [time] if isinstance(time, str) else []
+    )
     unused += [name for name in found.columns(GROUP) if not _is_measurement(filed[name])]
     data = data.without([name for name in unused if name not in kept])
     leaks = [name for name in found.columns(LEAK, PARTIAL_LEAK) if name in data.X]

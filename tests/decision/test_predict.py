@@ -13,7 +13,7 @@ from lib.data.datasets import load
 from lib.data.reader import describe
 from lib.decision import Decision, scoring
 from lib.decision.profile import differences, profile_of, scores_without
-from lib.decision.promise import truth_of
+from lib.decision.promise import beside_promise, truth_of
 from lib.decision.scoring import predict
 
 FIGURES = ["flagged", "rate", "precision", "AUPR", "AUC", "cost"]
@@ -117,6 +117,21 @@ def test_only_the_tables_own_labels_make_up_the_rest(decision):
     several = replace(decision, positive_labels=[1], other_labels=[0, 2])
     truth = truth_of(several, pd.Series(["1", "0", "2", "pending", "yes", None]))
     assert truth[:3].tolist() == [True, False, False] and truth[3:].isna().all()
+
+
+def test_no_cost_is_given_where_only_one_class_is_labelled(run, capsys):
+    run("amount,zip,day,fraud\n80,02134,,\n5,02134,,True\n")
+    said = capsys.readouterr().out
+    assert "1 are 'True': 0 caught" in said and "Cost" not in said
+
+
+@pytest.mark.parametrize("n_flagged", [2, 3])
+def test_a_budget_overrun_and_a_want_of_skill_are_said(decision, n_flagged):
+    weak = replace(decision, promised=PROMISED | {"budget": 0.2}, has_skill=False)
+    flagged = np.arange(10) < n_flagged
+    said = beside_promise(weak, pd.Series([None] * 10), flagged * 0.9, flagged)
+    assert ("budget of 20% allows. To keep to it, check the 2 " in said) == (n_flagged == 3)
+    assert "do not act" in said
 
 
 def test_a_folder_of_the_first_format_still_scores(tmp_path, capsys):

@@ -90,10 +90,17 @@ def test_a_person_is_found_by_behaviour_and_is_no_leak(spell):
     assert not audit(X, y, group=False).columns("group")
 
 
+def test_a_second_id_is_found_too():
+    X, y = visits(rng := np.random.default_rng(0))
+    found = audit(X.assign(doctor_id=rng.integers(30, size=len(X))), y)
+    assert [(f.kind, f.column) for f in found] == [("group", "c1"), ("further group", "doctor_id")]
+
+
+@pytest.mark.parametrize("kind", [str, int])
 @pytest.mark.parametrize("prone, risk", [(0.1, 0.1), (0.5, 0.4)])
-def test_a_thing_is_found_although_none_of_its_measurements_is_fixed(prone, risk):
+def test_a_thing_is_found_although_none_of_its_measurements_is_fixed(kind, prone, risk):
     rng, storm = np.random.default_rng(0), np.repeat(np.arange(200), 30)
-    X = pd.DataFrame({"c1": storm.astype(str), "x": rng.normal(size=200)[storm]})
+    X = pd.DataFrame({"c1": storm.astype(kind), "x": rng.normal(size=200)[storm]})
     X["x"] += rng.normal(0, 0.3, len(storm))
     y = (rng.random(200) < prone)[storm] & (rng.random(len(storm)) < risk)
     assert audit(X, y).columns("group") == ["c1"]

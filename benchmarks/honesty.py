@@ -82,9 +82,9 @@ def trial(kind: str, seed: int) -> dict:
     inner = inner_tests(task, model, splits, 0)
     rules = [fit_rule(*each.pooled("inner"), MISS_COST, None) for each in inner]
     tested = decide(task, experiment, said.best, splits, rules)
-    promised = promises(task, tested, splits, MISS_COST, 0)
     held_out = experiment.pooled(said.best)
     rule = fit_rule(*held_out, MISS_COST, None)
+    promised = promises(task, tested, splits, rule, MISS_COST, 0)
     scores = clone(model).fit(task.data.X, task.data.y).predict_proba(new[task.data.X.columns])
     truth, scores = new["y"].to_numpy(), scores[:, 1]
     flagged = calibrated(scores, rule.calibration) >= rule.threshold
@@ -93,6 +93,7 @@ def trial(kind: str, seed: int) -> dict:
         "AUPR": (said.aupr, average_precision_score(truth, scores)),
         "AUC": (said.auc, roc_auc_score(truth, scores)),
         "Batch AUPR": (said.batch["AUPR"], average_precision_score(truth[batch], scores[batch])),
+        "Batch share flagged": (promised["flagged"], flagged[batch].mean()),
         "Batch recall": (promised["recall"], flagged[batch][truth[batch]].mean()),
         "Batch cost": (promised["cost"], cost(truth[batch], flagged[batch])),
     }

@@ -50,15 +50,18 @@ class Resamples:
             self.left_out = (self.drawn == 0) * 1.0
             self.batches = self.left_out * rng.poisson(0.25 / np.exp(-1), self.drawn.shape)
 
-    def interval(self, value: float, resampled: NDArray, most: float = 1) -> Interval:
-        """The spread of the resamples around `value`: their middle 95%, or for periods Student's
-        interval for one more, whose own variance adds to that of the mean."""
-        offsets = resampled - np.nanmean(resampled)
+    def ends(self, resampled: NDArray) -> NDArray:
+        """Of the resamples' middle 95%, or for periods of Student's interval for one more, whose
+        own variance adds to that of the mean."""
         if self.by_period:
-            ends = np.array([-1, 1]) * corrected_interval(offsets, 1).high
-        else:
-            ends = np.nanquantile(offsets, [0.025, 0.975])
-        return Interval(float(value), *np.clip(value + ends, 0, most).tolist())
+            student = corrected_interval(resampled, 1)
+            return np.array([student.low, student.high])
+        return np.nanquantile(resampled, [0.025, 0.975])
+
+    def interval(self, value: float, resampled: NDArray) -> Interval:
+        """The spread of a score's resamples, set around `value`."""
+        ends = value + self.ends(resampled - np.nanmean(resampled))
+        return Interval(float(value), *np.clip(ends, 0, 1).tolist())
 
 
 def estimate(

@@ -86,18 +86,34 @@ def _outcomes(counts: Any, miss_cost: Any) -> dict:
 
 
 def promises(
-    task: Task, tested: pd.DataFrame, splits: list[Split], miss_cost: float, seed: int
+    task: Task, tested: pd.DataFrame, splits: list[Split], saved: Rule, miss_cost: float, seed: int
 ) -> dict[str, Interval]:
-    """The outcomes over all test rows together, with 95% intervals for one batch of rows."""
-    truth, flagged = tested["Positive"].to_numpy(), tested["Flagged"].to_numpy()
+    """The outcomes over all test rows together, with 95% ranges for one batch of rows.
+
+    The `saved` rule has seen the test rows, so the figures come from the splits' own rules. But it
+    may flag more or fewer rows than they did, so each range is widened to cover it too.
+    """
+    parts, truth = Resamples(task, splits, seed), tested["Positive"].to_numpy()
+    flags_if_saved = calibrated(tested["Score"].to_numpy(), saved.calibration) >= saved.threshold
+    pooled, batches = _by_batch(parts, truth, tested["Flagged"].to_numpy(), miss_cost)
+    _, batches_if_saved = _by_batch(parts, truth, flags_if_saved, miss_cost)
+    promised = {}
+    for key, value in pooled.items():
+        ends = [value, *parts.ends(batches[key]), *parts.ends(batches_if_saved[key])]
+        low, high = np.clip([min(ends), max(ends)], 0, np.inf if key == "cost" else 1).tolist()
+        promised[key] = Interval(float(value), low, high)
+    return promised
+
+
+def _by_batch(parts: Resamples, truth: NDArray, flagged: NDArray, miss_cost: float) -> tuple:
+    """The outcomes on all rows, and on each resampled batch."""
     kinds = [truth & flagged, ~truth & flagged, truth, np.ones(len(truth))]
-    parts = Resamples(task, splits, seed)
     counts = np.array([np.bincount(parts.units, kind) for kind in kinds])
-    with np.errstate(invalid="ignore"):  # a resample may hold no positive row
-        resampled = _outcomes(counts @ parts.batches, miss_cost)
-    pooled, most = _outcomes(counts.sum(axis=1), miss_cost), {"cost": np.inf}
-    resampled["precision"][resampled["flagged"] == 0] = pooled["precision"]  # it is undefined
-    return {key: parts.interval(pooled[key], resampled[key], most.get(key, 1)) for key in pooled}
+    pooled = _outcomes(counts.sum(axis=1), miss_cost)
+    with np.errstate(invalid="ignore"):  # a batch may hold no positive row
+        batches = _outcomes(counts @ parts.batches, miss_cost)
+    batches["precision"][batches["flagged"] == 0] = pooled["precision"]  # it is undefined
+    return pooled, batches
 
 
 def by_threshold(tested: pd.DataFrame, thresholds: Any, miss_cost: Any) -> pd.DataFrame:

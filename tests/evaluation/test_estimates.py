@@ -94,13 +94,34 @@ def test_outcomes_are_pooled_over_the_test_rows():
     tested = thresholds.decide(task, experiment, 0, splits, rules)
     truth, limits = task.is_positive[tested.index], np.where(tested["Fold"] == 4, 0.95, 0.5)
     flagged = expit(task.data.X["0"].to_numpy()[tested.index]) >= limits
-    found = thresholds.promises(task, tested, splits, 7, 0)
+    found = thresholds.promises(task, tested, splits, rules[0], 7, 0)
     assert found["precision"].mean == pytest.approx(metrics.precision_score(truth, flagged))
     assert found["cost"].mean * 400 == pytest.approx(
         7 * np.sum(truth & ~flagged) + np.sum(flagged & ~truth)
     )
     ends = thresholds.by_threshold(tested, [0, 2], 7)
     assert ends["cost"].tolist() == pytest.approx([1 - truth.mean(), 7 * truth.mean()])
+
+
+def test_the_saved_rule_widens_the_ranges_but_moves_no_figure():
+    task, experiment, splits = contest(1.5, 1)
+    usual, eager = thresholds.Rule((1, 0), 0.8), thresholds.Rule((1, 0), 0.3)
+    tested = thresholds.decide(task, experiment, 0, splits, [usual] * 4)
+    alike, unlike = (thresholds.promises(task, tested, splits, r, 7, 0) for r in (usual, eager))
+    assert [each.mean for each in unlike.values()] == [each.mean for each in alike.values()]
+    share = np.mean(expit(task.data.X["0"]) >= 0.3)
+    assert alike["flagged"].high < share < unlike["flagged"].high
+    assert unlike["flagged"].low == alike["flagged"].low
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_batch_may_catch_every_row_where_few_were_missed(seed):
+    task, experiment, splits = contest(1.5, 1)
+    third_lowest = np.sort(task.data.X["0"][task.is_positive])[2]
+    rule = thresholds.Rule((1, 0), expit(third_lowest - 1e-6))
+    tested = thresholds.decide(task, experiment, 0, splits, [rule] * 4)
+    recall = thresholds.promises(task, tested, splits, rule, 7, seed)["recall"]
+    assert recall.low < recall.mean < recall.high == 1
 
 
 def test_no_test_row_helps_to_set_its_threshold():

@@ -25,7 +25,8 @@ def draw_by_error(errors: NDArray, subsample: float, rng: Generator) -> NDArray:
     # table of under 5,000 rows, which has few to spare. Both figures were found by trial.
     thinning = 4 * (1 - subsample) * min(len(errors) / 5_000, 1)
     weights = np.maximum(misses, thinning * misses.mean())
-    drawn = rng.random(len(errors)) * weights < subsample * misses
+    chances = subsample * misses / weights
+    drawn = rng.random(len(errors)) < chances
     if not drawn.any():  # a tree needs a row
         drawn[misses.argmax()] = True
     return drawn * weights

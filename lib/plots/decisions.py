@@ -22,6 +22,7 @@ def leaderboard(board: dict[str, dict[Any, Interval]], chance: dict[str, float])
         ax.plot(means, names, "o", color="#222222")
         if lows.min() - guessing < (highs.max() - lows.min()) / 4:
             ax.axvline(guessing, **_GUIDE)
+            ax.set_xlabel("The dotted line is guessing")
         ax.set_title(f"{metric} (guessing scores {guessing:.3f})")
         ax.locator_params("x", nbins=6)
         ax.grid()

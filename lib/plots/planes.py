@@ -56,8 +56,11 @@ def boundaries(models: dict[str, Any], X: pd.DataFrame, y: pd.Series) -> Figure:
     return figure
 
 
-def isometrics(criteria: dict[str, Callable], skews: list[int]) -> Figure:
-    """Lines of equal `criterion(fpr, tpr, negatives per positive)`, as shares of its maximum."""
+def isometrics(criteria: dict[str, Callable], skews: list[int], marked: tuple = ()) -> Figure:
+    """Lines of equal `criterion(fpr, tpr, negatives per positive)`, as shares of its maximum.
+
+    `marked` is the (fpr, tpr) of a split to draw as a dot.
+    """
     n_panels, width = len(criteria) * len(skews), 1.7 + 1.5 * len(criteria)  # so they are square
     figure, axes = panels(n_panels, 1.85, len(criteria), width, sharex=True, sharey=True)
     fpr, tpr = np.meshgrid(*[np.linspace(1e-9, 1 - 1e-9, 101)] * 2)
@@ -68,6 +71,8 @@ def isometrics(criteria: dict[str, Callable], skews: list[int]) -> Figure:
         shares = np.clip(values / values.max(), 0, 1)
         filled = ax.contourf(fpr, tpr, shares, levels, cmap="cividis")
         ax.contour(fpr, tpr, shares, levels[1:-1], colors="white", linewidths=0.4)
+        if marked:
+            ax.plot(*marked, "o", color="white", markeredgecolor="black")
         ax.set(title=f"{name}, 1:{skew}", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     axes[0].set_xticklabels(["0", "0.5", "1"])
     axes[0].set_yticklabels(["0", "0.5", "1"])

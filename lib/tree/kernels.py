@@ -262,7 +262,7 @@ def is_large_enough(rules: Rules, line: Line, start: int, end: int) -> bool:
 
 @compiled
 def best_cut(rules: Rules, line: Line, end: int, positive: int, least: float, tie: float) -> Any:
-    """The cut of items[:end] with the least impurity: (that, its position); 0 if not below `least`.
+    """The best cut of items[:end], as (impurity, position); position 0 if none beats `least`.
 
     Impurity times size never falls when rows join a branch. So no cut from `cut` to `far` has less
     than the left side of `cut` plus the right side of `far`, and most are passed in long strides.
@@ -297,7 +297,7 @@ def impurity_by_level(rules: Rules, line: Line, positive: int) -> float:
 
 
 @compiled
-def move_to_front(line: Line, start: int) -> None:
+def count_first(line: Line, start: int) -> None:
     """Count the items from `start` on as if they stood first, by starting the totals below zero."""
     end = len(line.items)
     for k in range(len(line.sums)):
@@ -322,7 +322,8 @@ def search_column(
     own = impurity(rules.criterion, line.sums, 0, n_items, positive)
     if multiway:
         cost = impurity_by_level(rules, line, positive) / own
-        return Split(cost, own, column, np.nan, -1, 0, 0) if cost < best.cost - TIE else best
+        by_level = Split(cost, own, column, threshold=np.nan, missing_branch=-1, cut=0, end=0)
+        return by_level if cost < best.cost - TIE else best
     while value_at(line, n_present - 1) == np.inf:
         n_present -= 1
     has_gaps = n_present < n_items  # they are last in line, so a cut sends them right
@@ -331,9 +332,9 @@ def search_column(
         gaps_go = 1 if has_gaps else -1
         best = Split(total / own, own, column, threshold_at(line, cut), gaps_go, cut, n_items)
     if has_gaps:  # try them on the left too
-        move_to_front(line, n_present)
+        count_first(line, n_present)
         total, cut = best_cut(rules, line, n_present, positive, best.cost * own, TIE * own)
-        move_to_front(line, n_items)  # moving none restores the line
+        count_first(line, n_items)  # none: the totals start at zero again
         if cut:
             best = Split(total / own, own, column, threshold_at(line, cut), 0, cut, n_present)
     return best
@@ -565,7 +566,8 @@ def grow(sample: Sample, rules: Rules, scratch: Scratch, tree: Growing, n_rows: 
             continue
         tree.gains[node.number] = gain_of(split, rules.criterion, tree.class_weights[node.number])
         if rules.criterion == ERROR and split.cost > 1 - TIE:  # no split lowers the error
-            split = choose_split(sample, Rules(GINI, *rules[1:]), scratch, node)
+            gini = Rules(GINI, rules.max_depth, rules.min_split, rules.min_leaf, rules.max_features)
+            split = choose_split(sample, gini, scratch, node)
         n_nodes += add_children(sample, rules, scratch, tree, node, split, n_nodes)
         height = max(height, node.depth + 1)
         if node.depth + 1 < rules.max_depth:

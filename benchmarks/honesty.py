@@ -6,7 +6,6 @@ python -m benchmarks.honesty [N_TABLES]
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -16,6 +15,7 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import lib
+from benchmarks.tables import RESULTS, markdown, publish
 from lib.data.datasets import Dataset
 from lib.decision.saved import calibrated
 from lib.evaluation.estimates import estimate
@@ -23,9 +23,21 @@ from lib.evaluation.metrics import threshold_counts
 from lib.evaluation.task import rare_class_task
 from lib.evaluation.thresholds import decide, fit_rule, inner_tests, promises
 
-RESULTS = Path(__file__).parent / "results" / "honesty.csv"
 KINDS = ["independent", "people", "time"]
 N_NEW_ROWS, MISS_COST = 10_000, 10
+SHOWN = {  # each figure's title and format
+    "AUPR covered": ("The AUPR interval covers the truth", ".0%"),
+    "AUC covered": ("The AUC interval does", ".0%"),
+    "AUPR width": ("Mean width of the AUPR interval", ".2f"),
+    "AUPR error": ("Headline less true AUPR, on average", "+.3f"),
+    "Batch AUPR covered": ("One batch's AUPR is in its range", ".0%"),
+    "Batch share flagged covered": ("One batch's share flagged is", ".0%"),
+    "Batch recall covered": ("One batch's recall is", ".0%"),
+    "Batch cost covered": ("One batch's cost is", ".0%"),
+    "Cost over best": ("Cost over that of the best threshold, on average", ".2f"),
+    "Searched cost over best": ("The same for a threshold searched for out of fold", ".2f"),
+    "Within a fifth": ("The cost is within a fifth of the best", ".0%"),
+}
 
 
 def models() -> dict:
@@ -107,13 +119,15 @@ def trial(kind: str, seed: int) -> dict:
     }
 
 
-def cost(truth: np.ndarray, flagged: np.ndarray) -> float:
-    return float(np.mean(MISS_COST * (truth & ~flagged) + (flagged & ~truth)))
+def cost(truth: np.ndarray, flagged: np.ndarray, miss_cost: float = MISS_COST) -> float:
+    return float(np.mean(miss_cost * (truth & ~flagged) + (flagged & ~truth)))
 
 
-def cheapest_threshold(truth: np.ndarray, scores: np.ndarray) -> float:
+def cheapest_threshold(
+    truth: np.ndarray, scores: np.ndarray, miss_cost: float = MISS_COST
+) -> float:
     levels, true, false = threshold_counts(truth, scores)
-    return levels[np.argmin(false - MISS_COST * true)]
+    return levels[np.argmin(false - miss_cost * true)]
 
 
 def main(n_tables: int = 100) -> None:
@@ -121,14 +135,17 @@ def main(n_tables: int = 100) -> None:
     cases += [(KINDS[seed % 3], seed) for seed in range(n_tables)]
     with ProcessPoolExecutor(joblib.cpu_count()) as pool:
         rows = pd.DataFrame(pool.map(trial, *zip(*cases, strict=True)))
-    rows.round(4).to_csv(RESULTS, index=False)
+    rows.round(4).to_csv(RESULTS / "honesty.csv", index=False)
     noise, known = rows[rows["Kind"] == "noise"], rows[rows["Kind"] != "noise"]
-    print(f"{noise['Claims skill'].sum()} of {len(noise)} noise tables claim skill.\n")
-    figures = known.drop(columns=["Kind", "Seed", "Model"]).astype(float)
-    for name in ("Cost over best", "Searched cost over best"):
-        figures[f"{name} within a fifth"] = figures[name] <= 1.2
-    summary = figures.groupby(known["Kind"]).mean().T.assign(all=figures.mean())
-    print(summary.round(3).to_string())
+    figures = known.assign(**{"Within a fifth": known["Cost over best"] <= 1.2})[list(SHOWN)]
+    figures = figures.astype(float)
+    means = figures.groupby(known["Kind"].str.title()).mean().T.assign(All=figures.mean())
+    cells = [
+        [title, *(f"{x:{form}}" for x in means.loc[key])] for key, (title, form) in SHOWN.items()
+    ]
+    table = markdown(pd.DataFrame(cells, columns=["", *means]))
+    claims = f"{noise['Claims skill'].sum()} of the {len(noise)} tables of noise claim skill."
+    publish("honesty", f"{table}\n\n{claims}", "your-data.md")
 
 
 if __name__ == "__main__":

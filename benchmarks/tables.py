@@ -1,4 +1,4 @@
-"""Keeping measurements in benchmarks/results, and their tables in docs/benchmarks.md."""
+"""Keeping measurements in benchmarks/results, and their tables in the docs."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 RESULTS = Path(__file__).with_name("results")
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def record(name: str, rows: list[dict], keys: list[str]) -> pd.DataFrame:
@@ -25,8 +25,8 @@ def markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def publish(name: str, text: str) -> None:
+def publish(name: str, text: str, page: str = "benchmarks.md") -> None:
     print(text)
     block = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page = block.sub(lambda match: f"{match[1]}{text}\n{match[2]}", PAGE.read_text("utf-8"), 1)
-    PAGE.write_text(page, "utf-8")
+    old = (DOCS / page).read_text("utf-8")
+    (DOCS / page).write_text(block.sub(lambda at: f"{at[1]}{text}\n{at[2]}", old, 1), "utf-8")

@@ -125,7 +125,9 @@ def _idle(column: pd.Series, kind: str) -> Finding | None:
     n_distinct, n_present = column.nunique(), column.count()
     is_id = kind == "text" and is_identifier(n_distinct, n_present)
     if kind == "number" and len(column) >= 20 and (column == column.round()).all():
-        counts_rows = n_distinct == n_present and np.ptp(column) < 1.1 * n_present
+        # A measurement with so narrow a range would have repeated a value by chance.
+        is_narrow = np.ptp(column) < max(1.1 * n_present, n_present**2 / 50)
+        counts_rows = n_distinct == n_present and is_narrow
         is_named = 2 * n_distinct > n_present and bool(_SERIAL_NAME.search(str(column.name)))
         is_id = counts_rows or is_named
     if is_id:
@@ -208,7 +210,7 @@ def _telling_missingness(column: pd.Series, labels: _Labels, n_columns: int) -> 
         empty = np.array([inside, missing.sum() - inside])
         here, there = empty / totals
         if_empty, if_filled = inside / missing.sum(), (totals[0] - inside) / np.sum(~missing)
-        if abs(here - there) >= _MISSING_GAP:
+        if abs(here - there) >= _MISSING_GAP and min(totals) >= _SMALLEST_CLASS:
             detail = f"Empty in {here:.0%} of class {label} and {there:.0%} of the other rows."
         elif number == labels.focus and if_empty >= _MISSING_RATIO * if_filled:
             detail = f"Class {label} is {if_empty:.1%} of the rows where it is empty and "

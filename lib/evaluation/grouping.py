@@ -14,6 +14,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
 from lib.core.twins import twin_groups, without_common
+from lib.ensemble.bagging import Bagging
+from lib.evaluation.metrics import areas, threshold_counts
+from lib.evaluation.splits import repeated_kfold
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|rownames)$)|[a-z](Id|ID)$")
 _PERSON_NAME = re.compile(
@@ -21,7 +24,9 @@ _PERSON_NAME = re.compile(
     r"(id|no|nr|nbr|num|number|code|name)?"
 )
 _LARGEST_GROUP = 0.1  # of the rows; anything commoner is a kind of row, which will come again
+_LARGEST_TEXT = 0.5  # one pollster may well hold a third of all polls
 _FEWEST_GROUPS, _MANY_GROUPS = 20, 50
+_FOLDS, _MOST_VALUES_TRIED, _MOST_ROWS_TRIED, _MUCH_BETTER = 5, 1_000, 6_000, 0.1
 
 
 def copies(table: pd.DataFrame, twins: NDArray) -> NDArray:
@@ -62,27 +67,34 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
     it has many values, attributes that its rows share, as a patient keeps a sex, count too,
     and so does a column that they nearly share.
     A date or timestamp stands for an event, but only where its rows show a sign in their labels.
+    If no column is plainly one, those with a sign are put to a model.
     """
-    ranks = {}
+    ranks, doubtful = {}, {}
     for name in [name for name in table if kinds[name] in ("number", "text", "date")]:
         by_value = pd.Series(is_positive).groupby(table[name].to_numpy()).agg(["size", "sum"])
         repeated = by_value[by_value["size"] > 1]
-        if len(repeated) < _FEWEST_GROUPS or repeated["size"].max() > _LARGEST_GROUP * len(table):
+        if len(repeated) < _FEWEST_GROUPS:
             continue
-        is_named = _is_named(name)
         signs = _label_signs(*repeated.to_numpy(float).T)
         is_code, is_date = bool((by_value.index % 1 == 0).all()), kinds[name] == "date"
-        n_rows = repeated["size"].sum()
-        is_widespread = signs > 0 and 2 * n_rows >= len(table)
-        if not (is_named or is_code or is_widespread) or (is_date and not signs):
+        n_rows, largest = repeated["size"].sum(), repeated["size"].max() / len(table)
+        gathers = signs > 0 and is_code and n_rows >= 0.9 * by_value["size"].sum()
+        if gathers and largest <= (_LARGEST_TEXT if kinds[name] == "text" else _LARGEST_GROUP):
+            doubtful[name] = len(repeated)
+        is_named, is_widespread = _is_named(name), signs > 0 and 2 * n_rows >= len(table)
+        could_name = (is_named or is_code or is_widespread) and (signs or not is_date)
+        if not could_name or largest > _LARGEST_GROUP:
             continue
-        has_many, needed = len(repeated) >= _MANY_GROUPS, 1 if signs else 3
-        behaves = signs == 2 or (has_many and _n_attributes(table, name) >= needed)
-        if has_many and signs and is_code and n_rows >= 0.9 * by_value["size"].sum():
-            behaves = behaves or _stays_put(table, name)
+        behaves = signs == 2
+        if not behaves and len(repeated) >= _MANY_GROUPS:
+            behaves = _n_attributes(table, name) >= (1 if signs else 3)
+            behaves = behaves or (gathers and _stays_put(table, name))
         if is_named or behaves:
             ranks[name] = (signs > 0, not is_date, is_named, behaves, is_code, n_rows)
-    return max(ranks, key=ranks.__getitem__, default=None)
+    if ranks:
+        return max(ranks, key=ranks.__getitem__)
+    finest_first = sorted(doubtful, key=doubtful.__getitem__, reverse=True)
+    return next((name for name in finest_first if _is_recognised(table, name, is_positive)), None)
 
 
 def _label_signs(sizes: NDArray, positives: NDArray) -> int:
@@ -109,6 +121,30 @@ def _stays_put(table: pd.DataFrame, name: Any) -> bool:
     by_value = table.drop(columns=name).rank().groupby(table[name])
     within, means = by_value.var().mean(), by_value.mean()[by_value.size() > 1]
     return bool((within < (means.diff() ** 2).mean() / 2).any())
+
+
+def _is_recognised(table: pd.DataFrame, name: Any, is_positive: NDArray) -> bool:
+    """Whether a model without this column still does much better on values that it has met.
+
+    The other columns then tell its values apart, as a population does a state.
+    """
+    rng, column = np.random.default_rng(0), table[name].to_numpy()
+    some_values = rng.permutation(np.unique(column[~np.isnan(column)]))[:_MOST_VALUES_TRIED]
+    rows = np.lexsort((is_positive, pd.util.hash_pandas_object(table, index=False)))
+    rows = rng.permutation(rows[np.isin(column[rows], some_values)])[:_MOST_ROWS_TRIED]
+    X, y, values = table.drop(columns=name).to_numpy()[rows], is_positive[rows], column[rows]
+    if not X.size or min(len(set(values[y])), len(set(values[~y]))) < _FOLDS:
+        return False
+
+    def ranking(groups: NDArray | None) -> NDArray:
+        """(AUC, AUPR) over all folds."""
+        scores, model = np.empty(len(y)), Bagging(n_estimators=15, random_state=0)
+        for train, test in repeated_kfold(y, _FOLDS, 1, groups=groups):
+            scores[test] = model.fit(X[train], y[train]).predict_proba(X[test])[:, 1]
+        return np.array(areas(*threshold_counts(y, scores)[1:]))
+
+    on_new_values = np.maximum(ranking(values), [0.5, y.mean()])  # less than guessing is bad luck
+    return bool(max(ranking(None) - on_new_values) >= _MUCH_BETTER)
 
 
 def _n_attributes(table: pd.DataFrame, name: Any) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lib.core.encoding import kind_of
 from lib.data.datasets import Dataset
 from lib.data.spelling import match_name
 from lib.errors import InputError
@@ -53,6 +54,11 @@ class Task:
     @property
     def is_positive(self) -> NDArray:
         return (self.data.y == self.positive).to_numpy(bool)
+
+    @property
+    def n_cases(self) -> int:
+        """The number of groups that hold a row of the class, or if fewer, a row of the rest."""
+        return min(len(set(self.groups[self.is_positive == side])) for side in (True, False))
 
     def splits(self, n_splits: int, n_repeats: int, seed: int, rows: Any = None) -> list[Split]:
         """The test of a model, on all rows or inside some training rows."""
@@ -126,6 +132,8 @@ def rare_class_task(
         [time] if isinstance(time, str) else []
     )
     unused += [name for name in found.columns(GROUP) if not _is_measurement(filed[name])]
+    # No model can use text that names each row, so keeping it would change nothing.
+    kept = [n for n in kept if n not in found.columns(IDENTIFIER) or kind_of(filed[n]) != "text"]
     data = data.without([name for name in unused if name not in kept])
     leaks = [name for name in found.columns(LEAK, PARTIAL_LEAK) if name in data.X]
     leaks = [name for name in leaks if name not in kept] if len(leaks) < data.X.shape[1] else []
@@ -133,7 +141,13 @@ def rare_class_task(
     if leaks:  # rows that differed only in a leak are now copies
         columns = [name for name in table.X if name in data.X or name in (entity, time)]
         groups = audit(table.X[columns], data.y, label, False if entity is None else entity).groups
-    check_class_sizes(data.y, groups, max(_FEWEST_ROWS, n_splits))
+    try:
+        check_class_sizes(data.y, groups, max(_FEWEST_ROWS, n_splits))
+    except InputError as error:
+        cause = (
+            f" Rows with one value of {entity!r} count once; if they should not, set group=none."
+        )
+        raise InputError(f"{error}{'' if entity is None else cause}") from None
 
     times = times_by(filed, None if time is True else time) if by_time else None
     if time is None:

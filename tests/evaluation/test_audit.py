@@ -107,6 +107,27 @@ def test_a_thing_is_found_although_none_of_its_measurements_is_fixed(kind, prone
     assert not audit(X.assign(x=rng.normal(size=len(X))), y).columns("group")
 
 
+def panel(rng, sizes):
+    state = np.repeat(np.arange(len(sizes)), sizes)
+    population = rng.normal(size=len(sizes))[state] + rng.normal(0, 0.01, len(state))
+    X = pd.DataFrame({"c1": state.astype(str), "x": population, "z": rng.normal(size=len(state))})
+    return X, rng.random(len(state)) < rng.choice([0.02, 0.7], len(sizes), p=[0.7, 0.3])[state]
+
+
+@pytest.mark.parametrize("sizes", [[12] * 36, [300] + [10] * 60])
+def test_a_few_units_are_found_if_the_other_columns_tell_them_apart(sizes):
+    rng = np.random.default_rng(0)
+    tables = [panel(rng, sizes) for _ in range(10)]
+    assert sum(audit(X, y).columns("group") == ["c1"] for X, y in tables) >= 8
+    assert not any(audit(X.assign(x=rng.random(len(X))), y).columns("group") for X, y in tables)
+
+
+def test_a_row_counter_is_found_after_rows_were_removed():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.permutation(3000)[:1000], "b": rng.integers(10**7, size=1000)})
+    assert audit(X, rng.random(1000) < 0.2).columns("ID-like") == ["a"]
+
+
 def test_a_measurement_or_a_telling_category_is_no_person():
     rng = np.random.default_rng(0)
     age, town = rng.integers(18, 90, 3000), rng.integers(80, size=3000)

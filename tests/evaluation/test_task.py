@@ -49,6 +49,11 @@ def test_a_leak_is_left_out_unless_it_is_kept_and_copies_behind_it_are_found(cla
     assert "refund" in task_of(X, y, keep_columns=["refund"]).data.X
 
 
+def test_a_row_number_can_be_kept_but_text_that_names_each_row_cannot(claims):
+    X = claims[0].assign(row=range(600), ref=[f"r{i}" for i in range(600)])
+    assert list(task_of(X, claims[1], keep_columns=["row", "ref"]).data.X) == ["income", "x", "row"]
+
+
 def test_people_stay_together_unless_group_is_cleared(claims):
     X = claims[0].assign(patient=np.arange(600) // 3)
     task = task_of(X, claims[1])
@@ -58,6 +63,12 @@ def test_people_stay_together_unless_group_is_cleared(claims):
     assert "patient" in task_of(X, claims[1], group="none").data.X
     with pytest.raises(InputError, match="Did you mean 'patient'"):
         task_of(X, claims[1], group="patiant")
+
+
+def test_too_few_people_of_the_class_are_refused_by_their_column(claims):
+    X = claims[0].assign(patient=np.arange(600) // 20)
+    with pytest.raises(InputError, match=r"4 distinct rows or groups.*'patient'.*group=none"):
+        task_of(X, X["patient"] < 4)
 
 
 def test_the_rows_of_one_incident_stay_together_though_only_a_timestamp_names_it():

@@ -127,7 +127,8 @@ def cheapest_threshold(
     truth: np.ndarray, scores: np.ndarray, miss_cost: float = MISS_COST
 ) -> float:
     levels, true, false = threshold_counts(truth, scores)
-    return levels[np.argmin(false - miss_cost * true)]
+    extra = false - miss_cost * true  # over flagging nothing
+    return levels[np.argmin(extra)] if extra.min() < 0 else np.inf
 
 
 def main(n_tables: int = 100) -> None:

@@ -16,6 +16,7 @@ from lib.core.encoding import Encoder
 from lib.core.labels import Classes
 from lib.core.levels import plain
 from lib.ensemble.bagging import Bagging
+from lib.ensemble.boosting import AdaBoostM1
 from lib.errors import InputError
 
 
@@ -39,6 +40,13 @@ _OLD_MODULES: dict[str, Any] = {
 }
 
 
+def _as_voter(member: Any) -> Any:
+    """A member without `predict_proba` cast a plain vote, whatever its `decision_function` said."""
+    if hasattr(member, "predict_proba"):
+        return member
+    return SimpleNamespace(member=member, classes_=member.classes_, predict=member.predict)
+
+
 def _upgrade(model: Classifier, state: dict) -> None:
     old = state.get("attributes", state)  # a pickle that needs no converting passes through
     if "format" not in state:
@@ -49,6 +57,10 @@ def _upgrade(model: Classifier, state: dict) -> None:
         if "_encoder" in old:
             old["_encoder"] = old["_encoder"].new
             old |= {"_costs": None} if isinstance(model, Bagging) else {}
+            if "estimator_" in old:
+                old["estimator_"] = _as_voter(old["estimator_"])
+            if "estimators_" in old and not isinstance(model, AdaBoostM1):  # which always votes
+                old["estimators_"] = list(map(_as_voter, old["estimators_"]))
     model.__dict__.update(old)
 
 

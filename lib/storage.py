@@ -66,8 +66,12 @@ def save_model(model: Classifier, path: File) -> None:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
     if isinstance(path, str | os.PathLike):
         aside = Path(f"{os.fspath(path)}.{os.getpid()}.part")  # a failure leaves the old file whole
-        aside.write_bytes(content.getvalue())
-        aside.replace(path)
+        try:
+            aside.write_bytes(content.getvalue())
+            aside.replace(path)
+        except OSError as error:
+            aside.unlink(missing_ok=True)
+            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     else:
         path.write(content.getvalue())
 

@@ -56,9 +56,27 @@ def test_pickles_of_0_2_1_predict_the_same_once_converted(tmp_path):
         convert(STORED / "0.2.1.joblib", tmp_path / "new")
 
 
-def test_a_model_file_of_0_3_0_predicts_as_it_did():
-    model = load_model(STORED / "0.3.0.zip")
-    assert np.allclose(model.predict_proba(stored_table()[0]), np.load(STORED / "0.3.0.npy"))
+def test_converted_members_without_probabilities_still_cast_plain_votes(tmp_path):
+    convert(STORED / "0.2.1-voters.joblib", tmp_path / "new")
+    X, pairs = pickle.loads((tmp_path / "new").read_bytes())
+    assert len(pairs) == 4
+    for model, expected in pairs:
+        assert np.allclose(model.predict_proba(X), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("release", ["0.3.0", "0.5.0"])
+def test_a_model_file_predicts_as_it_did(release):
+    model, expected = load_model(STORED / f"{release}.zip"), np.load(STORED / f"{release}.npy")
+    assert np.allclose(model.predict_proba(stored_table()[0]), expected)
+
+
+def test_a_failed_save_names_the_path_and_leaves_nothing(skewed, tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    for path in (folder, tmp_path / "absent" / "model"):
+        with pytest.raises(OSError) as failure:
+            save_model(DecisionTree().fit(*skewed), path)
+        assert failure.value.filename == str(path)
+    assert list(tmp_path.iterdir()) == [folder]
 
 
 def test_a_file_is_the_same_each_time_and_a_failure_leaves_the_last(skewed, tmp_path):
@@ -117,6 +135,6 @@ def test_a_cut_off_foreign_or_later_file_is_refused(skewed, tmp_path):
         with pytest.raises(InputError, match="not a whole model file"):
             load_model(io.BytesIO(data))
     with pytest.raises(InputError, match="later version"):
-        load_model(io.BytesIO(edited(whole, lambda old: old | {"format": 2})))
+        load_model(io.BytesIO(edited(whole, lambda old: old | {"format": 99})))
     with pytest.raises(InputError, match="No such file"):
         load_model(tmp_path / "absent")

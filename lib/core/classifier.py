@@ -12,7 +12,7 @@ from lib.core.encoding import IgnoredColumnWarning, as_table
 from lib.core.training import Rows, TrainingSet
 from lib.errors import InputError
 
-FORMAT = 1  # of the state that a pickle or a model file holds
+FORMAT = 2  # of the state that a pickle or a model file holds; the first had no shifts in Blend
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

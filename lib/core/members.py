@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
+from lib.core.classifier import Classifier, draw_seed, most_probable, random_generator, softmax
 from lib.core.labels import Classes
 from lib.core.training import Rows, TrainingSet
 from lib.errors import InputError
@@ -35,7 +35,8 @@ class Wrapper(Classifier):
     def apply(self, X: Any) -> NDArray:
         """For members that are trees, the node at which each row stops in each (n, members)."""
         table = self._rows(X).table()
-        return np.column_stack([member.apply(table) for member in self.estimators_])
+        nodes = [member.apply(table) for member in self.estimators_]
+        return np.column_stack(nodes) if nodes else np.empty((len(table), 0), np.intp)
 
     def _default_learner(self) -> Any:
         raise InputError(f"{type(self).__name__} needs an estimator.")
@@ -58,6 +59,8 @@ class Wrapper(Classifier):
 def mean_importances(members: list, weights: Any, ensemble: Classifier) -> NDArray:
     if not members:
         return np.zeros(ensemble.n_features_in_)
+    if weights is not None:
+        check_one_each(members, weights, "estimator_weights_")
     mean = np.average([member.feature_importances_ for member in members], 0, weights)
     return mean / (mean.sum() or 1.0)
 
@@ -144,20 +147,22 @@ def probabilities(model: Any, X: Any) -> NDArray:
     return softmax(scores if scores.ndim == 2 else np.column_stack([0 * scores, scores]))
 
 
-def _shares_encoding(member: Any, rows: Rows) -> bool:
+def shares_encoding(member: Any, rows: Rows) -> bool:
     return is_ours(member) and member._encoder is rows.encoder
 
 
 def member_predictions(member: Any, rows: Rows, classes: Classes) -> NDArray:
     """Class numbers (n,)."""
-    if _shares_encoding(member, rows):
+    if shares_encoding(member, rows):
         return member._predict(rows)
+    if isinstance(member, Classifier) and type(member).predict is Classifier.predict:
+        return most_probable(member_probabilities(member, rows, classes))  # a subclass's own
     return classes.numbers(member.predict(rows.table()))
 
 
 def member_probabilities(member: Any, rows: Rows, classes: Classes) -> NDArray:
     """Probabilities (n, K), rarest class first."""
-    if _shares_encoding(member, rows):
+    if shares_encoding(member, rows):
         return member._proba(rows)
     proba = np.zeros((len(rows.matrix), len(classes)))
     proba[:, classes.numbers(member.classes_)] = probabilities(member, rows.table())

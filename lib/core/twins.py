@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+LARGEST_GROUP = 0.1  # of the rows; anything commoner is a kind of row, which will come again
+
 
 def twin_groups(X: Any) -> NDArray:
     """A number for each row, shared by identical rows."""
@@ -24,7 +26,13 @@ def true_copies(X: NDArray, labels: NDArray) -> NDArray:
     return twins if n_mixed < 0.1 * two_rows_differ * n_repeated else np.arange(len(twins))
 
 
-def without_common(twins: NDArray, most_rows: float) -> NDArray:
-    """The same groups, but each row of a larger one on its own: such rows will come again."""
-    is_common = np.bincount(twins)[twins] > most_rows
+def copies(X: NDArray, twins: NDArray) -> NDArray:
+    """`twins`, less the rows that agree by chance or share a very common pattern."""
+    n_repeats = len(twins) - twins.max() - 1
+    if not n_repeats:
+        return twins
+    shuffled = np.random.default_rng(0).permuted(np.sort(X, axis=0), axis=0)
+    if len(twins) - twin_groups(shuffled).max() - 1 >= 0.8 * n_repeats:  # as many by chance
+        return np.arange(len(twins))
+    is_common = np.bincount(twins)[twins] > max(LARGEST_GROUP * len(twins), 20)
     return pd.factorize(np.where(is_common, -1 - np.arange(len(twins)), twins))[0]

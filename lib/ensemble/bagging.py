@@ -11,9 +11,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from lib.core.classifier import draw_seed, random_generator
-from lib.core.members import Wrapper, member_fitter, member_probabilities
+from lib.core.members import Wrapper, member_fitter, member_probabilities, shares_encoding
 from lib.core.training import Rows, TrainingSet
-from lib.ensemble.boosting import AdaBoostM1, total_votes, vote_probabilities
+from lib.ensemble.boosting import TINY, AdaBoostM1, total_votes, vote_probabilities
 from lib.errors import InputError, check_whole_number
 from lib.resampling import bootstrap, under_sample
 from lib.tree.estimator import DecisionTree
@@ -171,11 +171,11 @@ class EasyEnsemble(_Bags):
         self._fit_bags(data, draw, self.n_subsets)
 
     def _proba(self, rows: Rows) -> NDArray:
-        votes = np.zeros((len(rows.matrix), len(self._classes)))
-        for (
-            booster
-        ) in self.estimators_:  # one that was fitted apart may order its classes otherwise
-            votes[:, self._classes.numbers(booster._classes.by_rarity)] += total_votes(
-                booster, rows
-            )
+        votes = sum(self._votes(member, rows) for member in self.estimators_)
         return vote_probabilities(votes / len(self.estimators_))
+
+    def _votes(self, member: Any, rows: Rows) -> NDArray:
+        if isinstance(member, AdaBoostM1) and shares_encoding(member, rows):
+            return total_votes(member, rows)
+        # A member that was put in later has only its probabilities. Votes are half their logs.
+        return np.log(np.maximum(member_probabilities(member, rows, self._classes), TINY)) / 2

@@ -14,31 +14,33 @@ from lib.core.classifier import Classifier, draw_seed, random_generator, softmax
 from lib.core.labels import Classes
 from lib.core.members import check_one_each, mean_importances, member_fitter, member_probabilities
 from lib.core.training import Rows, TrainingSet
-from lib.core.twins import twin_groups, without_common
+from lib.core.twins import copies, twin_groups
 from lib.ensemble.bagging import Bagging
 from lib.ensemble.coarse import order_levels, round_numbers
 from lib.ensemble.gradient import GradientBoosting
+from lib.errors import InputError
 from lib.linear import Logistic
 from lib.tree.estimator import DecisionTree
 
 _FOLDS = 3
 _ENOUGH_ROWS = 1_000  # of each class, held out; further folds would hardly move three weights
 _TRIAL_EFFORT = 0.2  # the models that only serve to find the weights get this share of the trees
-_MOST_COPIES = 10
 _LARGE = 20_000
-_PULL = 5.0  # towards equal weights, which a small table cannot improve on
+_PULL = 5.0  # towards equal weights and no shift, which a small table cannot improve on
 
 
 class Blend(Classifier):
     """Boosted trees, bagged HDDTs and logistic regression, each heard as far as it proves useful.
 
-    The three err in different ways. Their log-odds are added up, with the weights that best
-    predict held-out rows; that also calibrates the probabilities. There is nothing to tune.
+    The three err in different ways. Their log-odds are added up, with the weights and the shift
+    that best predict held-out rows; that also calibrates the probabilities. Nothing needs tuning.
 
     Attributes
     ----------
     estimators_, estimator_weights_ : the three models, fitted on all rows, and their weights.
     """
+
+    _shifts: Any = 0.0  # models of format 1 were stored without any
 
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
@@ -46,16 +48,21 @@ class Blend(Classifier):
     @property
     def feature_importances_(self) -> NDArray:
         """The mean of the boosted trees' and the bagged trees'."""
-        return mean_importances(self.estimators_[:2], None, self)
+        return mean_importances(self._members_with("feature_importances_"), None, self)
 
     def apply(self, X: Any) -> NDArray:
         """The node at which each row stops in each boosted tree, then in each bagged one."""
         self._check_fitted()
-        return np.hstack([member.apply(X) for member in self.estimators_[:2]])
+        return np.hstack([member.apply(X) for member in self._members_with("apply")])
+
+    def _members_with(self, name: str) -> list:
+        return [member for member in self.estimators_ if hasattr(type(member), name)]
 
     def _learn(self, data: TrainingSet) -> Self:
+        if np.count_nonzero(data.weights) < 2:
+            raise InputError("Blend needs two rows with a sample_weight above 0, to hold one out.")
         self._priors = np.maximum(data.class_weights() / data.weights.sum(), 1e-10)
-        self.estimator_weights_ = self._best_weights(*self._try_members(data.present()))
+        self.estimator_weights_, self._shifts = self._calibrate(*self._try_members(data.present()))
         return super()._learn(order_levels(data))
 
     def _fit(self, data: TrainingSet) -> None:
@@ -81,22 +88,29 @@ class Blend(Classifier):
         proba = np.stack([member_probabilities(each, rows, classes) for each in members], axis=-1)
         return np.log((proba + doubt) / (self._priors[:, None] + doubt))
 
-    def _best_weights(self, evidence: NDArray, held: TrainingSet) -> NDArray:
-        """Those with the least log loss on the held-out rows, none negative."""
-        equal = np.full(evidence.shape[-1], 1 / evidence.shape[-1])
+    def _log_odds(self, evidence: NDArray, weights: NDArray, shifts: Any) -> NDArray:
+        return np.log(self._priors) + shifts + evidence @ weights
 
-        def loss(weights: NDArray) -> float:
-            logs = log_softmax(np.log(self._priors) + evidence @ weights, axis=1)
-            of_truth = logs[np.arange(len(logs)), held.labels]
-            log_loss = -np.average(of_truth, weights=held.weights)
-            return len(logs) * log_loss + _PULL * np.sum((weights - equal) ** 2)
+    def _calibrate(self, evidence: NDArray, held: TrainingSet) -> list[NDArray]:
+        """Each member's weight and each class's shift, for the least log loss on held-out rows."""
+        _, n_classes, n_members = evidence.shape
+        start = np.append(np.full(n_members, 1 / n_members), np.zeros(n_classes))
+        truth = np.eye(n_classes)[held.labels] * (held.weights / held.weights.mean())[:, None]
 
-        return minimize(loss, equal, bounds=[(0, None)] * len(equal)).x
+        def loss_and_slopes(both: NDArray) -> tuple[float, NDArray]:
+            logs = log_softmax(self._log_odds(evidence, *np.split(both, [n_members])), axis=1)
+            errors = np.exp(logs) * truth.sum(axis=1, keepdims=True) - truth
+            slopes = np.append(np.tensordot(errors, evidence), errors.sum(axis=0))
+            moved = both - start
+            return _PULL * moved @ moved - np.sum(truth * logs), 2 * _PULL * moved + slopes
+
+        bounds = [(0, None)] * n_members + [(None, None)] * n_classes
+        return np.split(minimize(loss_and_slopes, start, jac=True, bounds=bounds).x, [n_members])
 
     def _proba(self, rows: Rows) -> NDArray:
         check_one_each(self.estimators_, self.estimator_weights_, "estimator_weights_")
         evidence = self._evidence(self.estimators_, rows, self._classes)
-        return softmax(np.log(self._priors) + evidence @ self.estimator_weights_)
+        return softmax(self._log_odds(evidence, self.estimator_weights_, self._shifts))
 
 
 def _fit_members(data: TrainingSet, effort: float, rng: Generator) -> list:
@@ -120,7 +134,9 @@ def _deal(data: TrainingSet, rng: Generator) -> NDArray:
     """Each row's fold. Copies of a row share one, or the members that remember rows would win."""
     # Class rates are left out: rows that agree in all else may have theirs from different folds.
     plain = np.delete(data.rows.matrix, list(data.rows.encoder.rates), axis=1)
-    groups = without_common(twin_groups(plain), min(_MOST_COPIES, len(plain) / 10))
+    groups = copies(plain, twin_groups(plain))
     rarest = pd.Series(data.labels).groupby(groups).min()
     shuffled_by_class = np.lexsort((rng.random(len(rarest)), rarest))
-    return np.argsort(shuffled_by_class)[groups] % _FOLDS
+    folds = np.empty(len(rarest), int)
+    folds[shuffled_by_class] = np.arange(len(rarest)) % _FOLDS
+    return folds[groups]

@@ -66,11 +66,8 @@ def staged_votes(booster: "AdaBoostM1", rows: Rows) -> Iterator[NDArray]:
 
 def total_votes(booster: "AdaBoostM1", rows: Rows) -> NDArray:
     """The votes of all rounds. If no round was kept, the classes' shares speak."""
-    *_, votes = (
-        np.tile(booster._log_priors / 2, (len(rows.matrix), 1)),
-        *staged_votes(booster, rows),
-    )
-    return votes
+    stages = list(staged_votes(booster, rows))
+    return stages[-1] if stages else np.tile(booster._log_priors / 2, (len(rows.matrix), 1))
 
 
 def vote_probabilities(votes: Any) -> NDArray:

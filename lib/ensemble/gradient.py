@@ -135,6 +135,8 @@ class GradientBoosting(Classifier):
         check_one_each(self.estimators_, self.steps_, "steps_")
         scores = self._first_scores(rows)
         n_scored = len(_scored(scores))
+        if len(self.estimators_) % n_scored:
+            raise InputError(f"A round has {n_scored} trees, one a class. Drop whole rounds only.")
         for number, (tree, steps) in enumerate(zip(self.estimators_, self.steps_, strict=True)):
             if len(steps) != len(tree.tree_.nodes):
                 raise InputError(f"Tree {number} was changed, so steps_ no longer fits its nodes.")

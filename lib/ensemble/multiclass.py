@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lib.core.members import Wrapper, member_fitter, member_probabilities
 from lib.core.training import THIS_OR_OTHER, Rows, TrainingSet
+from lib.errors import InputError
 
 
 class _Decomposition(Wrapper):
@@ -16,6 +17,11 @@ class _Decomposition(Wrapper):
 
     def _fit_member(self, data: TrainingSet, label: int, weights: NDArray) -> Any:
         return member_fitter(self.estimator)(data.one_against_rest(label, weights))
+
+    def _with_members(self, problems: list) -> zip:
+        if len(problems) != len(self.estimators_):
+            raise InputError(f"All {len(problems)} members are needed: replace one, but drop none.")
+        return zip(problems, self.estimators_, strict=True)
 
 
 class OneVsAll(_Decomposition):
@@ -29,7 +35,7 @@ class OneVsAll(_Decomposition):
 
     def _proba(self, rows: Rows) -> NDArray:
         claims = np.empty((len(self._classes), len(rows.matrix)))
-        for label, member in zip(self._classes.sorting, self.estimators_, strict=True):
+        for label, member in self._with_members(list(self._classes.sorting)):
             claims[label] = member_probabilities(member, rows, THIS_OR_OTHER)[:, 0]
         claims[:, ~claims.any(axis=0)] = 1.0
         return (claims / claims.sum(axis=0)).T
@@ -53,7 +59,7 @@ class OneVsOne(_Decomposition):
     def _proba(self, rows: Rows) -> NDArray:
         odds_against = np.full((len(self._classes), len(rows.matrix)), np.inf)
         odds_against[self._present] = 0.0
-        for (i, j), member in zip(combinations(self._present, 2), self.estimators_, strict=True):
+        for (i, j), member in self._with_members(list(combinations(self._present, 2))):
             for_i, for_j = np.maximum(member_probabilities(member, rows, THIS_OR_OTHER), 1e-12).T
             odds_against[i] += for_j / for_i
             odds_against[j] += for_i / for_j

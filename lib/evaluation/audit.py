@@ -12,9 +12,9 @@ from scipy.stats import fisher_exact
 
 from lib.core.encoding import as_table, is_identifier, kind_of
 from lib.core.labels import as_labels, number_labels
-from lib.core.twins import twin_groups
+from lib.core.twins import copies, twin_groups
 from lib.errors import InputError, near_matches
-from lib.evaluation.grouping import ID_NAME, copies, find_entity, joined, named_entities
+from lib.evaluation.grouping import ID_NAME, find_entity, joined, named_entities
 from lib.evaluation.metrics import class_number
 from lib.tree.estimator import DecisionTree
 
@@ -88,7 +88,7 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
     useful = table.drop(columns=list(idle))
     twins = twin_groups(useful)
     distinct = np.flatnonzero(~pd.Series(twins * len(sizes) + numbers).duplicated())
-    groups = copies(useful, twins)
+    groups = copies(useful.to_numpy(), twins)
     repeats = _repeats(groups, numbers)
 
     further = []

@@ -1,4 +1,4 @@
-"""Which rows belong together: copies of one record, or records of one person or thing.
+"""Which rows belong together as the records of one person or thing.
 
 Tables here hold floats, with text numbered and NaN for an empty cell. No rule reads the row order.
 """
@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
-from lib.core.twins import twin_groups, without_common
+from lib.core.twins import LARGEST_GROUP
 from lib.ensemble.bagging import Bagging
 from lib.evaluation.metrics import areas, threshold_counts
 from lib.evaluation.splits import repeated_kfold
@@ -23,21 +23,9 @@ _PERSON_NAME = re.compile(
     r"(?i)name|(subject|patient|person|participant|customer|client|user|account)[\W_]?"
     r"(id|no|nr|nbr|num|number|code|name)?"
 )
-_LARGEST_GROUP = 0.1  # of the rows; anything commoner is a kind of row, which will come again
 _LARGEST_TEXT = 0.5  # one pollster may well hold a third of all polls
 _FEWEST_GROUPS, _MANY_GROUPS = 20, 50
 _FOLDS, _MOST_VALUES_TRIED, _MOST_ROWS_TRIED, _MUCH_BETTER = 5, 1_000, 6_000, 0.1
-
-
-def copies(table: pd.DataFrame, twins: NDArray) -> NDArray:
-    """`twins`, less the rows that agree by chance or share a very common pattern."""
-    n_repeats = len(twins) - twins.max() - 1
-    if not n_repeats:
-        return twins
-    shuffled = np.random.default_rng(0).permuted(np.sort(table.to_numpy(), axis=0), axis=0)
-    if len(twins) - twin_groups(shuffled).max() - 1 >= 0.8 * n_repeats:  # as many by chance
-        return np.arange(len(twins))
-    return without_common(twins, max(_LARGEST_GROUP * len(twins), 20))
 
 
 def joined(groups: NDArray, column: pd.Series) -> NDArray:
@@ -79,11 +67,11 @@ def find_entity(table: pd.DataFrame, kinds: dict, is_positive: NDArray) -> Any:
         is_code, is_date = bool((by_value.index % 1 == 0).all()), kinds[name] == "date"
         n_rows, largest = repeated["size"].sum(), repeated["size"].max() / len(table)
         gathers = signs > 0 and is_code and n_rows >= 0.9 * by_value["size"].sum()
-        if gathers and largest <= (_LARGEST_TEXT if kinds[name] == "text" else _LARGEST_GROUP):
+        if gathers and largest <= (_LARGEST_TEXT if kinds[name] == "text" else LARGEST_GROUP):
             doubtful[name] = len(repeated)
         is_named, is_widespread = _is_named(name), signs > 0 and 2 * n_rows >= len(table)
         could_name = (is_named or is_code or is_widespread) and (signs or not is_date)
-        if not could_name or largest > _LARGEST_GROUP:
+        if not could_name or largest > LARGEST_GROUP:
             continue
         behaves = signs == 2
         if not behaves and len(repeated) >= _MANY_GROUPS:

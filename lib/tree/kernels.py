@@ -272,8 +272,9 @@ def best_cut(rules: Rules, line: Line, end: int, positive: int, least: float, ti
         far = min(cut + stride, end) - 1
         left = impurity(rules.criterion, line.sums, 0, cut, positive)
         right = impurity(rules.criterion, line.sums, far, end, positive)
-        if left + right >= least - tie or value_at(line, cut - 1) == value_at(line, far):
-            cut, stride = far + 1, stride * 2  # nothing better lies here
+        cannot_win = left + right >= least - tie
+        if cannot_win or value_at(line, cut - 1) == value_at(line, far):  # or all one value
+            cut, stride = far + 1, stride * 2
         elif far > cut:
             stride //= 2  # look closer
         else:

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from lib import Blend, Logistic
+from lib import Blend, InputError, Logistic
+from lib.core.training import TrainingSet
 
 
 def test_a_linear_truth_is_left_to_logistic_regression_and_comes_out_calibrated():
@@ -32,11 +33,34 @@ def test_on_noise_it_stays_near_the_class_share_though_its_trees_do_not():
     assert spreads[0] < spreads[1] / 2
 
 
-def test_copies_of_rows_do_not_make_it_trust_a_memory_of_noise():
+@pytest.mark.parametrize("n_copies", [2, 12])
+def test_copies_of_rows_do_not_make_it_trust_a_memory_of_noise(n_copies):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(900, 5)), rng.random(500) < 0.2
-    model = Blend(0).fit(np.tile(X[:500], (2, 1)), np.tile(y, 2))
+    model = Blend(0).fit(np.tile(X[:500], (n_copies, 1)), np.tile(y, n_copies))
     assert model.predict_proba(X[500:])[:, 1].std() < 0.05
+
+
+def test_the_shift_puts_back_what_timid_members_take_from_a_class():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(-3, 1.5, 20_000)
+    y = rng.random(20_000) < expit(log_odds)
+    model, data = Blend(), TrainingSet.of(log_odds[:, None], y)
+    model._priors = np.array([0.5, 0.5])
+    evidence = np.column_stack([(log_odds - 1) / 2, 0 * log_odds])[:, :, None]
+    (weight,), shifts = model._calibrate(evidence, data)
+    assert (weight, shifts[0] - shifts[1]) == pytest.approx((2, 1), abs=0.2)
+
+
+def test_it_follows_a_dropped_member_and_needs_a_row_to_hold_out(skewed):
+    X, y = skewed
+    model = Blend(0).fit(X, y)
+    del model.estimators_[0]
+    model.estimator_weights_ = model.estimator_weights_[1:]
+    assert np.allclose(model.feature_importances_, model.estimators_[0].feature_importances_)
+    assert (model.apply(X) == model.estimators_[0].apply(X)).all()
+    with pytest.raises(InputError, match="two rows"):
+        model.fit(X, y, np.arange(len(y)) == 0)
 
 
 def test_counts_as_weights_give_the_rates_that_they_hold():

@@ -10,22 +10,35 @@ from numpy.typing import NDArray
 _FEWEST_ROWS = 20  # fewer have no spread of values to compare
 
 
-def profile_of(X: pd.DataFrame) -> dict[str, Any]:
-    """Each column's typical value, its bins (deciles, or common levels) and their shares."""
+def profile_of(X: pd.DataFrame, is_positive: NDArray) -> dict[str, Any]:
+    """Each column's bins (deciles, or common levels), their shares, and a typical value."""
     profile = {}
     for name, column in X.items():
         if column.dtype.kind in "iufmM":
             values = _as_floats(column).dropna()
             deciles = values.quantile(np.arange(1, 10) / 10, "lower").dropna().tolist()
             bins, typical = sorted(set(deciles)), deciles[4:5]
+            if values.nunique() == 2:  # a yes or no in numbers
+                typical = _harmless(_as_floats(column), bins, is_positive)
         else:
             counts = column.value_counts()
             bins = counts.index[counts >= 5].tolist()[:10]  # A rare value may name a person.
-            typical = bins[:1]
+            typical = _harmless(column, bins, is_positive)
         is_filled = typical and 2 * column.count() > len(column)
         facts = {"typical": typical[0] if is_filled else None, "bins": bins, "rows": len(column)}
         profile[name] = facts | {"shares": _shares(column, bins).round(4).tolist()}
     return profile
+
+
+def _harmless(column: pd.Series, levels: list, is_positive: NDArray) -> list:
+    """The level a quarter of the way up from the safest rows, if there is any.
+
+    The commonest would not do: where it is the risky one, nothing could be seen to raise a score.
+    """
+    rows = {level: column.isin([level]).to_numpy() for level in levels}
+    safest_first = sorted(levels, key=lambda level: is_positive[rows[level]].mean())
+    reached = np.cumsum([rows[level].sum() for level in safest_first])
+    return [safest_first[np.searchsorted(reached, reached[-1] / 4)]] if levels else []
 
 
 def _as_floats(column: pd.Series) -> pd.Series:
@@ -52,7 +65,7 @@ def differences(X: pd.DataFrame, profile: dict, reading: dict) -> dict[str, str]
         # The share of rows that would have to move to another bin, and what chance alone moves.
         moved = min(np.abs(new - old).sum() / 2, 1) if len(X) >= _FEWEST_ROWS else 0
         chance = np.sqrt(old * (1 - old) * (1 / len(X) + 1 / profile[name]["rows"])).sum()
-        levels = reading["columns"][name].get("levels")
+        levels = reading["columns"].get(name, {}).get("levels")
         if levels and (unseen := (~column.isin(levels) & column.notna()).mean()) > 0.5:
             found[name] = f"{unseen:.0%} of the rows have a value that training never saw"
         elif moved > 0.15 + chance and abs(new[-1] - old[-1]) > moved / 2:

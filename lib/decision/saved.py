@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 import lib
+from lib.data.derived import Recipes, with_derived
 from lib.errors import InputError
 
-VERSION = 2  # the first had no `other_labels` and no `has_skill`
+VERSION = 2  # the first had no `other_labels`, `has_skill` or `recipes`
 MODEL, FACTS = "model/model.zip", "model/decision.json"
 
 
@@ -41,6 +42,7 @@ class Decision:
     profile: dict[str, Any]  # a summary of the training columns, by `profile_of`
     other_labels: list = field(default_factory=list)  # the file's other labels
     has_skill: bool = True  # whether the report found the model better than guessing
+    recipes: Recipes = field(default_factory=dict)  # of the model's columns that no file has
 
     @property
     def is_open_ended(self) -> bool:
@@ -55,7 +57,8 @@ class Decision:
         )
 
     def probability(self, X: pd.DataFrame) -> NDArray:
-        scores = self.model.predict_proba(X)[:, list(self.model.classes_).index(self.positive)]
+        proba = self.model.predict_proba(with_derived(X, self.recipes))
+        scores = proba[:, list(self.model.classes_).index(self.positive)]
         return calibrated(scores, self.calibration)
 
     def files(self) -> dict[str, bytes]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from lib.data.cells import Reading
+from lib.data.derived import with_derived
 from lib.data.formats import read_cells
 from lib.data.layout import unique_names
 from lib.data.reader import naming, typed_table
@@ -35,7 +36,7 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
     decision = Decision.load(folder)
     cells, table, reading = _read(decision, path, settings)
     check_destination(out, len(cells))
-    X = table[list(decision.profile)]
+    X = with_derived(table, decision.recipes)[list(decision.profile)]
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # `differences` says it.
         probability = _in_batches(decision.probability, X, _ROWS_AT_ONCE, "Scoring")
         flagged = probability >= decision.threshold
@@ -66,7 +67,7 @@ def _read(
         cells = read_cells(file, reading)
         written = dict(zip(known, respell(known, cells.columns), strict=True))
         needed = pd.DataFrame({name: cells[own] for name, own in written.items() if own in cells})
-        if absent := [repr(name) for name in decision.profile if name not in needed]:
+        if absent := [repr(name) for name in decision.reading["columns"] if name not in needed]:
             raise InputError(f"it lacks {', '.join(absent[:10])}, which the model needs.")
         return cells, typed_table(needed, reading), reading
 

@@ -13,6 +13,7 @@ from scipy.stats import fisher_exact
 from lib.core.encoding import as_table, is_identifier, kind_of
 from lib.core.labels import as_labels, number_labels
 from lib.core.twins import copies, twin_groups
+from lib.data.derived import main_date
 from lib.errors import InputError, near_matches
 from lib.evaluation.grouping import ID_NAME, find_entity, joined, named_entities
 from lib.evaluation.metrics import class_number
@@ -109,6 +110,9 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
     leaks = {name: _leak(table[name], kinds[name], labels, distinct, people) for name in useful}
     partial = [_partial_leak(given[n], kinds[n], labels, groups) for n in table if not leaks.get(n)]
     gaps = [_telling_missingness(useful[name], labels, useful.shape[1]) for name in useful]
+    partial += [
+        _follow_up(given, gap.column) for gap in gaps if gap and kinds[gap.column] == "date"
+    ]
     findings = [*leaks.values(), *partial, entity, *further, repeats, *gaps, *idle.values()]
     return Audit([finding for finding in findings if finding], groups)
 
@@ -169,7 +173,7 @@ def _leak(
 
 
 def _partial_leak(column: pd.Series, kind: str, labels: _Labels, groups: NDArray) -> Finding | None:
-    """A rare class that is all but certain where a cell is empty, filled, or one common word."""
+    """A rare class that is all but certain where a cell is empty, filled, unusual or one word."""
     is_positive, empty = labels.numbers == labels.focus, column.isna().to_numpy()
     if not 0 < is_positive.mean() <= 1 / 3:
         return None
@@ -178,6 +182,8 @@ def _partial_leak(column: pd.Series, kind: str, labels: _Labels, groups: NDArray
         levels = pd.Series(is_positive).groupby(column, observed=True).agg(["mean", "size"])
         for level in levels.loc[levels["mean"] >= _NEARLY_ALL, "size"].nlargest(1).index:
             cases[f"“{level}”"] = column.isin([level]).to_numpy()
+    usual = column.isin(column.value_counts().index[:1]).to_numpy()  # such as 0 for "nothing yet"
+    cases["other than its commonest value"] = ~usual & ~empty
     for case, rows in cases.items():
         is_common = len(pd.unique(groups[rows])) >= _COMMON_VALUE
         if is_common and is_positive[rows].mean() >= _NEARLY_ALL:
@@ -187,6 +193,16 @@ def _partial_leak(column: pd.Series, kind: str, labels: _Labels, groups: NDArray
             )
             return Finding(PARTIAL_LEAK, column.name, detail)
     return None
+
+
+def _follow_up(given: pd.DataFrame, name: Any) -> Finding | None:
+    """A date with telling gaps that comes after the row's own, as that of a referral would."""
+    if (main := main_date(given)) is None:
+        return None
+    when, own = (pd.to_datetime(given[each], utc=True) for each in (name, main))
+    if (when > own).sum() <= when.count() / 2 or (when < own).sum() > 0.05 * when.count():
+        return None
+    return Finding(PARTIAL_LEAK, name, f"It comes after “{main}”, and its gaps tell the class.")
 
 
 def _repeats(groups: NDArray, labels: NDArray) -> Finding | None:

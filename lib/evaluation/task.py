@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lib.core.encoding import kind_of
 from lib.data.datasets import Dataset
+from lib.data.derived import Recipes, recipes_for, replaced_dates, with_derived
 from lib.data.spelling import match_name
 from lib.errors import InputError
 from lib.evaluation.audit import (
@@ -39,7 +40,7 @@ _FEWEST_ROWS = 10
 class Task:
     """Rows are in an order that depends on their content alone; the index is the file's."""
 
-    table: Dataset  # every column and class
+    table: Dataset  # every column, derived ones too, and every class
     data: Dataset  # the positive class against the rest, with the columns that models may use
     positive: Any  # as `data` names it
     positive_labels: list  # as `table` does
@@ -50,6 +51,26 @@ class Task:
     times: Any  # a Series of ranks, named for their column, or None
     by_time: bool  # whether the splits follow the times
     new_groups_only: bool  # whether a later row is tested only if its group has no past
+    recipes: Recipes  # of the derived columns in `data`
+
+    @property
+    def unseen_dates(self) -> list:
+        """Those that derived columns stand in for."""
+        return [n for n in replaced_dates(self.table.X) if n not in [*self.data.X, *self.leaks]]
+
+    def sources(self, name: Any) -> list:
+        """The file's columns behind one of the model's."""
+        return self.recipes[name]["of"] if name in self.recipes else [name]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """How the file's columns that the model needs were read, for `read_table(like=...)`."""
+        needed = [source for name in self.data.X for source in self.sources(name)]
+        reading = replace(self.table, X=self.table.X[list(dict.fromkeys(needed))]).reading
+        for recipe in self.recipes.values():
+            if "levels" in recipe:  # so that new rows are spelt as these are
+                reading["columns"][recipe["of"][0]]["levels"] = recipe["levels"]
+        return reading
 
     @property
     def is_positive(self) -> NDArray:
@@ -116,31 +137,35 @@ def rare_class_task(
     True, for the order of the file. Suspected leaks are left out unless `keep_columns` has them.
     """
     group, time = _setting("group", group, table.X), _setting("time", time, table.X)
-    kept = [match_name(name, table.X.columns.tolist(), "a feature column") for name in keep_columns]
     hashes = pd.util.hash_pandas_object(table.X, index=False).to_numpy()
     order = np.lexsort((table.y.astype(str), hashes))  # so that sorting the file changes nothing
-    filed, table = table.X, replace(table, X=table.X.iloc[order], y=table.y.iloc[order])
+    recipes, dates = recipes_for(table.X), replaced_dates(table.X)
+    filed = with_derived(table.X, recipes)
+    table = replace(table, X=filed.iloc[order], y=table.y.iloc[order])
+    kept = [match_name(name, filed.columns.tolist(), "a feature column") for name in keep_columns]
 
     wanted = _positive_labels(table, positive, max(_FEWEST_ROWS, n_splits))
     data = table.against_rest(*wanted, name=" or ".join(map(str, wanted)))
     label = data.y[table.y == wanted[0]].tolist()[0]
     labels, focus = (table.y, wanted[0]) if len(wanted) == 1 else (data.y, label)
-    found = audit(table.X, labels, focus, group)
+    found = audit(table.X.drop(columns=list(recipes)), labels, focus, group)
     entity, by_time = next(iter(found.columns(GROUP)), None), time not in (None, False)
+    known_group = False if entity is None else entity
+    if recipes:  # a derived column may leak too, but it names no one
+        again = audit(table.X, labels, focus, known_group)
+        found.findings += [finding for finding in again if finding.column in recipes]
 
-    unused = found.columns(IDENTIFIER, CONSTANT, FURTHER_GROUP) + (
-        [time] if isinstance(time, str) else []
-    )
-    unused += [name for name in found.columns(GROUP) if not _is_measurement(filed[name])]
-    # No model can use text that names each row, so keeping it would change nothing.
-    kept = [n for n in kept if n not in found.columns(IDENTIFIER) or kind_of(filed[n]) != "text"]
-    data = data.without([name for name in unused if name not in kept])
-    leaks = [name for name in found.columns(LEAK, PARTIAL_LEAK) if name in data.X]
-    leaks = [name for name in leaks if name not in kept] if len(leaks) < data.X.shape[1] else []
+    unused, leaks = _doubted(found, filed, recipes, kept)
+    unused += [name for name in dates if name not in kept and name not in leaks]
+    unused += [time] if isinstance(time, str) and time not in kept else []
+    data = data.without(unused)
+    leaks = [name for name in leaks if name in data.X]
+    leaks = leaks if len(leaks) < data.X.shape[1] else []
     data, groups = data.without(leaks), found.groups
+    described = [name for name in filed if name in [*data.X, *dates] and name not in leaks]
     if leaks:  # rows that differed only in a leak are now copies
-        columns = [name for name in table.X if name in data.X or name in (entity, time)]
-        groups = audit(table.X[columns], data.y, label, False if entity is None else entity).groups
+        columns = [name for name in filed if name in described or name in (entity, time)]
+        groups = audit(table.X[columns], data.y, label, known_group).groups
     try:
         check_class_sizes(data.y, groups, max(_FEWEST_ROWS, n_splits))
     except InputError as error:
@@ -152,10 +177,28 @@ def rare_class_task(
     times = times_by(filed, None if time is True else time) if by_time else None
     if time is None:
         as_filed, is_positive = np.argsort(order), (data.y == label).to_numpy(bool)
-        times = find_times(filed[data.X.columns], is_positive[as_filed], groups[as_filed])
+        times = find_times(filed[described], is_positive[as_filed], groups[as_filed])
     times = None if times is None else times.iloc[order]
     new_only = by_time and entity is not None and (group is not None or entity == time)
-    return Task(table, data, label, wanted, found, leaks, entity, groups, times, by_time, new_only)
+    recipes = {name: recipe for name, recipe in recipes.items() if name in data.X}
+    return Task(
+        table, data, label, wanted, found, leaks, entity, groups, times, by_time, new_only, recipes
+    )
+
+
+def _doubted(found: Audit, X: pd.DataFrame, recipes: Recipes, kept: list) -> tuple[list, list]:
+    """The columns that describe no row, and the suspected leaks, less those to be kept."""
+
+    def with_offspring(names: list) -> list:
+        return names + [name for name in recipes if set(recipes[name]["of"]) & set(names)]
+
+    # No model can use text that names each row, so keeping it would change nothing.
+    unusable = [name for name in found.columns(IDENTIFIER) if kind_of(X[name]) == "text"]
+    kept = [name for name in with_offspring(kept) if name not in unusable]
+    ids = [name for name in found.columns(GROUP) if not _is_measurement(X[name])]
+    idle = found.columns(IDENTIFIER, CONSTANT) + with_offspring(ids + found.columns(FURTHER_GROUP))
+    leaks = dict.fromkeys(with_offspring(found.columns(LEAK, PARTIAL_LEAK)))
+    return [name for name in idle if name not in kept], [name for name in leaks if name not in kept]
 
 
 def _is_measurement(column: pd.Series) -> bool:

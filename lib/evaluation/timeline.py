@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import chi2_contingency
 
 from lib.core.encoding import kind_of
+from lib.data.derived import main_date
 from lib.errors import InputError
 
 _TIME_NAME = re.compile(r"(?i)time|date|year|quarter|month|week|day|period|step")
@@ -26,9 +27,9 @@ def times_by(X: pd.DataFrame, column: Any) -> pd.Series:
 
 def find_times(X: pd.DataFrame, is_positive: NDArray, groups: NDArray) -> pd.Series | None:
     """By the column of the latest dates, a year, or the file's order if the class drifts along."""
+    if (date := main_date(X)) is not None:
+        return times_by(X, date)
     full = [name for name in X if X[name].count() >= 0.9 * len(X) and X[name].nunique() > 1]
-    if dates := [name for name in full if kind_of(X[name]) == "date"]:
-        return times_by(X, max(dates, key=lambda name: pd.Timestamp(X[name].median()).value))
     sorted_by = [name for name in full if _is_sorted(X[name])]
     for name in [name for name in full if kind_of(X[name]) != "text"]:
         is_rising = name in sorted_by and X[name].dropna().is_monotonic_increasing

@@ -15,6 +15,7 @@ from lib.decision import Decision, scoring
 from lib.decision.profile import differences, profile_of, scores_without
 from lib.decision.promise import beside_promise, truth_of
 from lib.decision.scoring import predict
+from lib.evaluation.task import rare_class_task
 
 FIGURES = ["flagged", "rate", "precision", "AUPR", "AUC", "cost"]
 PROMISED = dict.fromkeys(FIGURES, (0.5, 0.4, 0.6)) | {"recall": [0.9, 0.8, 0.95], "miss_cost": 20}
@@ -32,7 +33,7 @@ def decision(tmp_path_factory):
     path.write_text("\n".join(["amount,zip,day,fraud", *rows]))
     data = load("", path, "fraud")
     model = DecisionTree().fit(data.X, data.y)
-    summary = data.reading, profile_of(data.X)
+    summary = data.reading, profile_of(data.X, (data.y == "True").to_numpy())
     return Decision(model, "True", 0.5, (1.0, 0.0), "fraud", ["True"], PROMISED, *summary)
 
 
@@ -196,10 +197,37 @@ def test_a_folder_without_a_model_is_refused(tmp_path):
 
 
 def test_each_column_in_turn_takes_its_median():
-    profile = profile_of(pd.DataFrame({"a": range(11), "b": [1.0] * 11}))
+    profile = profile_of(pd.DataFrame({"a": range(11), "b": [1.0] * 11}), np.zeros(11))
     rows = pd.DataFrame({"a": [8, 0], "b": [1.0, 3.0]})
     found = scores_without(lambda X: (2 * X["a"] + X["b"]).to_numpy(), rows, profile, ["a", "b"])
     assert found.tolist() == [[11, 17], [13, 1]]
+
+
+@pytest.mark.parametrize("risky, safe", [("monthly", "yearly"), (1, 0), (True, False)])
+def test_a_risky_level_is_set_against_a_safe_one_although_it_is_the_commonest(risky, safe):
+    X = pd.DataFrame({"plan": [risky] * 60 + [safe] * 40})
+    assert profile_of(X, np.arange(100) < 20)["plan"]["typical"] == safe
+
+
+def test_derived_columns_are_made_again_from_a_new_file(tmp_path):
+    opened = pd.Series(pd.date_range("2024", periods=200))
+    waits = pd.to_timedelta(np.arange(200) * 7 % 20, "D")
+    table = pd.DataFrame({"opened": opened, "closed": opened + waits, "late": waits.days > 15})
+    table.to_csv(tmp_path / "old.csv", index=False)
+    task = rare_class_task(load("", tmp_path / "old.csv", "late"), keep_columns=["closed"])
+    X, profile = task.data.X, profile_of(task.data.X, task.is_positive)
+    model, labels = DecisionTree().fit(X, task.data.y), task.positive_labels
+    facts = task.positive, 0.5, (1, 0), "late", labels, PROMISED, task.reading, profile
+    (tmp_path / "model").mkdir()
+    for name, content in Decision(model, *facts, recipes=task.recipes).files().items():
+        (tmp_path / name).write_bytes(content)
+    (new := tmp_path / "new.csv").write_text(
+        "Closed,Opened\n20 Mar 2030,1 Mar 2030\n2 Mar 2030,1 Mar 2030\n,1 Mar 2030"
+    )
+    predict(tmp_path, new, tmp_path / "out.csv")
+    scored = cells(tmp_path / "out.csv")
+    assert list(scored) == ["Closed", "Opened", "probability", "flagged", "raised_by"]
+    assert scored["raised_by"] == ["days from opened to closed", "", ""]
 
 
 @pytest.mark.parametrize("n_rows", [30, 2000])
@@ -212,11 +240,13 @@ def test_only_changed_columns_are_said_to_differ(n_rows):
 
     training, new = draw(1000), draw(n_rows)
     new = new.assign(shifted=new["shifted"] + 4, emptied=np.nan, new="r")
-    found = differences(new, profile_of(training), describe(training))
+    found = differences(new, profile_of(training, np.zeros(len(training))), describe(training))
     assert list(found) == ["shifted", "emptied", "new"]
     assert "empty in 100%" in found["emptied"] and "never saw" in found["new"]
 
 
 def test_three_rows_are_too_few_to_differ():
     training = pd.DataFrame({"kind": ["common"] * 95 + ["rare"] * 5})
-    assert not differences(training[-3:], profile_of(training), describe(training))
+    assert not differences(
+        training[-3:], profile_of(training, np.zeros(len(training))), describe(training)
+    )

@@ -40,12 +40,11 @@ def test_easy_ensemble_takes_any_classifier_as_a_member():
 
 
 def test_boosting_heeds_a_subclass_that_has_only_its_own_probabilities():
-    class Eager(DecisionTree):
+    class Slanted(DecisionTree):
         def predict_proba(self, X):
-            odds = super().predict_proba(X) * [1, 20]
-            return odds / odds.sum(axis=1, keepdims=True)
+            return np.eye(2)[(X.sum(axis=1) > 0.9) * 1]
 
-    model = AdaBoostM1(Eager(max_depth=1), 1).fit(X, TWO)
+    model = AdaBoostM1(Slanted(max_depth=1), 1).fit(X, TWO)
     (member,) = model.estimators_
     assert (model.predict(X) == member.predict_proba(X).argmax(axis=1)).all()
     assert (model.predict(X) != member.predict(X)).any()

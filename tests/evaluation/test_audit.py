@@ -74,6 +74,22 @@ def test_a_leak_is_found_although_some_of_its_values_occur_once():
     assert (leak.kind, leak.column) == ("leak", "note") and "class bad" in leak.detail
 
 
+def test_an_amount_that_is_zero_until_the_outcome_is_a_partial_leak():
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.05
+    X = pd.DataFrame({"recovered": y * rng.integers(2, size=2000) * rng.random(2000)})
+    assert audit(X.assign(x=rng.random(2000)), y).columns("partial leak") == ["recovered"]
+
+
+@pytest.mark.parametrize("days, expected", [(9, ["checked"]), (-9, [])])
+def test_a_date_with_telling_gaps_is_a_leak_if_it_comes_after_the_rows_own(days, expected):
+    rng = np.random.default_rng(0)
+    y, claimed = rng.random(1000) < 0.1, pd.Series(pd.date_range("2020", periods=1000))
+    checked = (claimed + pd.Timedelta(days=days)).where(rng.random(1000) < 0.1 + 0.6 * y)
+    found = audit(pd.DataFrame({"claimed": claimed, "checked": checked}), y)
+    assert found.columns("partial leak") == expected
+
+
 def visits(rng, n_people=120):
     person = np.repeat(rng.permutation(n_people), 5)
     sex, frailty = rng.integers(2, size=n_people), rng.normal(0, 3, n_people)

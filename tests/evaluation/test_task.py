@@ -65,6 +65,35 @@ def test_people_stay_together_unless_group_is_cleared(claims):
         task_of(X, claims[1], group="patiant")
 
 
+def dated(claims):
+    rng = np.random.default_rng(0)
+    opened = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(300, size=600), "D")
+    return claims[0].assign(opened=opened), claims[1].to_numpy(), rng
+
+
+def test_no_model_sees_a_raw_date_unless_it_is_kept(claims):
+    X, y, _ = dated(claims)
+    task = task_of(X, y)
+    assert list(task.data.X) == ["income", "x", "weekday of opened"]
+    assert list(task.reading["columns"]) == ["income", "x", "opened"]
+    assert task.times.name == "opened"
+    assert "opened" in task_of(X, y, keep_columns=["opened"]).data.X
+
+
+def test_a_leak_in_the_days_between_two_dates_is_found(claims):
+    X, y, rng = dated(claims)
+    X["closed"] = X["opened"] + pd.to_timedelta(rng.integers(5, size=600) + 6 * y, "D")
+    (gap,) = task_of(X, y).leaks
+    assert gap == "days from opened to closed"
+    assert gap in task_of(X, y, keep_columns=[gap]).data.X
+
+
+def test_the_common_values_of_a_group_do_not_come_back(claims):
+    people = [f"p{i % 3}" if i < 90 else f"p{i // 2 if i < 190 else i}" for i in range(600)]
+    task = task_of(claims[0].assign(patient=people), claims[1])
+    assert (task.group, list(task.data.X)) == ("patient", ["income", "x"])
+
+
 def test_too_few_people_of_the_class_are_refused_by_their_column(claims):
     X = claims[0].assign(patient=np.arange(600) // 20)
     with pytest.raises(InputError, match=r"4 distinct rows or groups.*'patient'.*group=none"):
@@ -79,7 +108,7 @@ def test_the_rows_of_one_incident_stay_together_though_only_a_timestamp_names_it
     task = task_of(X, y)
     ids = incident[task.data.X.index]
     assert not any(set(ids[train]) & set(ids[test]) for train, test in task.splits(5, 1, 0))
-    assert "when" in task.data.X and task.latest()
+    assert "hour of when" in task.data.X and task.latest()
     assert task_of(X, y, time="when").new_groups_only
     assert task_of(X, rng.permutation(y)).group is None
 

@@ -29,7 +29,7 @@ class Reading:
     separator: str = ""  # Empty for a file that stores numbers as numbers.
     stored_as_text: set[str] = field(default_factory=set)  # a workbook's text cells with a point
     notes: list[str] = field(default_factory=list)  # They reach reports, so they quote no cell.
-    found: dict[str, Any] = field(init=False)  # header, decimal and day_first
+    found: dict[str, Any] = field(init=False)  # header, decimal, day_first, and zoned columns
 
     def __post_init__(self) -> None:
         if not isinstance(self.header, bool):

@@ -56,6 +56,8 @@ def as_dates(column: Column) -> NDArray:
     zones = 60 * _amounts(parts, "zone_h") + _amounts(parts, "zone_m")
     if zones.any():
         column.note("Converted the times in {} to UTC.")
+    if matches(column.values, r".*:\d\d(\.\d+)? ?(?i:([ap]m ?)?(Z|UTC|GMT|[-+][\d:]+))").any():
+        reading.found.setdefault("zoned", {})[column.name] = bool(zones.any())
     zones = np.where(matches(parts.field("sign"), "-"), -zones, zones).astype("m8[m]")
     return column.spread(days[day_first] + _clock(parts) - zones)
 

@@ -5,6 +5,7 @@ last few weeks. What does recur is the time between two dates, and the place in 
 Text that is mostly one-offs would be left out whole, with the few values that matter.
 """
 
+import re
 from itertools import combinations
 from typing import Any
 
@@ -13,24 +14,52 @@ import pandas as pd
 from lib.core.encoding import is_identifier, kind_of
 
 Recipes = dict[str, dict[str, Any]]  # by the new column's name: "how", and the columns it is "of"
+_BIRTH = re.compile(r"(?i)birth|(^|[\W_])(dob|born)($|[\W_])")
 _MOST_PAIRED = 5  # of more dates, each is paired only with the main one
 _COMMON_ROWS, _COMMON_SHARE, _RARE = 20, 0.1, "(a rare value)"
 
 
+def _years(X: pd.DataFrame) -> pd.DataFrame:
+    """Each column of dates as fractional years, the earliest column first."""
+    dates = {name: X[name].dt for name in X if X[name].dtype.kind == "M" and X[name].count()}
+    years = pd.DataFrame({name: at.year + at.day_of_year / 366 for name, at in dates.items()})
+    return years[years.median().sort_values(kind="stable").index]
+
+
+def _span(years: pd.Series) -> float:
+    """Without the few cells that are mistyped, or stand for "never"."""
+    return years.quantile(0.98) - years.quantile(0.02)
+
+
+def replaced_dates(X: pd.DataFrame) -> list:
+    """Those that no model should see as they are. New rows' dates of birth are like the old."""
+    return [name for name in _years(X) if X[name].nunique() > 1 and not _BIRTH.search(str(name))]
+
+
 def main_date(X: pd.DataFrame) -> Any:
-    """Of the columns of dates that are nearly full, the latest: when the row came about."""
-    dates = [name for name in _dates(X) if X[name].count() >= 0.9 * len(X)]
-    return dates[-1] if dates else None
+    """The column that best says when a row came about, or None.
 
-
-def _dates(X: pd.DataFrame) -> list:
-    """The earliest first."""
-    dates = [name for name in X if X[name].dtype.kind == "M" and X[name].nunique() > 1]
-    return sorted(dates, key=lambda name: X[name].median().value)
+    Dates of what came before or may come after, such as a sign-up or an expiry, spread wider than
+    it does. Of the nearly full columns that spread least, it is the earliest.
+    """
+    years, full = _years(X), [n for n in replaced_dates(X) if X[n].count() >= 0.9 * len(X)]
+    spans = {name: _span(years[name]) or float("inf") for name in full}
+    return next((name for name in full if spans[name] <= 1.25 * min(spans.values())), None)
 
 
 def recipes_for(X: pd.DataFrame) -> Recipes:
-    recipes = {} if (main := main_date(X)) is None else _from_dates(X, main)
+    recipes, years, main = Recipes(), _years(X), main_date(X)
+    for name in replaced_dates(X):
+        has_part = {
+            "hour": X[name].dt.hour.nunique() > 2,
+            "weekday": X[name].dt.day.nunique() >= 20 or X[name].hasnans,  # it shows the gaps too
+            "month": _span(years[name]) > 2.8,  # over less, a season cannot be told from a trend
+        }
+        for part in filter(has_part.get, has_part):
+            recipes[f"{part} of {name}"] = {"how": part, "of": [name]}
+    for pair in combinations(years, 2):
+        if years.shape[1] <= _MOST_PAIRED or main in pair:
+            recipes["days from {} to {}".format(*pair)] = {"how": "days", "of": list(pair)}
     for name in [name for name in X if kind_of(X[name]) == "text"]:
         counts = X[name].value_counts()
         common = counts[counts >= _COMMON_ROWS]
@@ -38,29 +67,6 @@ def recipes_for(X: pd.DataFrame) -> Recipes:
             levels = sorted(common.index.tolist(), key=str)
             recipes[f"{name} (common values)"] = {"how": "common", "of": [name], "levels": levels}
     return {name: recipe for name, recipe in recipes.items() if name not in X}
-
-
-def _from_dates(X: pd.DataFrame, main: Any) -> Recipes:
-    dates, when = _dates(X), X[main].dt
-    n_years = (X[main].max() - X[main].min()).days / 365
-    has_part = {
-        "hour": when.hour.nunique() > 2,
-        "weekday": when.day.nunique() >= 20,  # monthly dates have none to speak of
-        "month": n_years > 2.9,  # over a shorter span, a season cannot be told from a trend
-        "year": n_years >= 10,  # as for a date of birth
-    }
-    recipes = {
-        f"{part} of {main}": {"how": part, "of": [main]} for part in has_part if has_part[part]
-    }
-    for pair in combinations(dates, 2):
-        if len(dates) <= _MOST_PAIRED or main in pair:
-            recipes["days from {} to {}".format(*pair)] = {"how": "days", "of": list(pair)}
-    return recipes
-
-
-def replaced_dates(X: pd.DataFrame) -> list:
-    """The dates that no model should see as they are."""
-    return [] if main_date(X) is None else _dates(X)
 
 
 def with_derived(X: pd.DataFrame, recipes: Recipes) -> pd.DataFrame:
@@ -71,7 +77,9 @@ def with_derived(X: pd.DataFrame, recipes: Recipes) -> pd.DataFrame:
 def _derive(X: pd.DataFrame, how: str, of: list, levels: Any = None) -> pd.Series:
     if how == "common":
         return X[of[0]].where(X[of[0]].isin(levels) | X[of[0]].isna(), _RARE)
-    dates = [pd.to_datetime(X[name], utc=True) for name in of]  # an empty column has no type
+    first, *other = (pd.to_datetime(X[name], utc=True) for name in of)  # even if it is empty
     if how == "days":
-        return (dates[1] - dates[0]) / pd.Timedelta(days=1)
-    return getattr(dates[0].dt, "day_of_week" if how == "weekday" else how).astype(float)
+        return (other[0] - first) / pd.Timedelta(days=1)
+    if how == "hour":  # a date without a time of day has none
+        return first.dt.hour.astype(float).mask(first == first.dt.normalize())
+    return (first.dt.month if how == "month" else first.dt.day_of_week).astype(float)

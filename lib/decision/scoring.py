@@ -51,7 +51,11 @@ def predict(folder: str | Path, path: str | Path, out: str | Path, **settings: A
     print(f"A row is flagged from a probability of {decision.threshold:.3g}.\n")
     labels = table.get(decision.target, pd.Series(None, table.index, object))
     print(beside_promise(decision, labels, probability, flagged))
-    if found := differences(X, decision.profile, decision.reading):
+    # A batch seldom spans a whole week or year, and need not.
+    cycles = [
+        name for name, each in decision.recipes.items() if each["how"] in ("weekday", "month")
+    ]
+    if found := differences(X.drop(columns=cycles), decision.profile, decision.reading):
         print(f"\nThese rows differ much from the training rows in {len(found)} column(s), so the")
         print("promise may not hold.", *(f"  {n}: {found[n]}" for n in list(found)[:10]), sep="\n")
 
@@ -69,7 +73,24 @@ def _read(
         needed = pd.DataFrame({name: cells[own] for name, own in written.items() if own in cells})
         if absent := [repr(name) for name in decision.reading["columns"] if name not in needed]:
             raise InputError(f"it lacks {', '.join(absent[:10])}, which the model needs.")
-        return cells, typed_table(needed, reading), reading
+        table = typed_table(needed, reading)
+        _check_zones(decision, reading)
+        return cells, table, reading
+
+
+def _check_zones(decision: Decision, reading: Reading) -> None:
+    """Times that were shifted to UTC cannot be set beside times of an unknown zone."""
+    old, new = decision.reading.get("zoned", {}), reading.found.get("zoned", {})
+    for name in [each["of"][0] for each in decision.recipes.values() if each["how"] == "hour"]:
+        if {old.get(name), new.get(name)} == {True, None}:
+            then = (
+                "with their zone, such as -05:00"
+                if name in old
+                else "as local times, without a zone"
+            )
+            raise InputError(
+                f"the model uses the hour of {name!r}. Write its times as in training: {then}."
+            )
 
 
 def _in_batches(work: Callable, X: pd.DataFrame, size: int, task: str) -> NDArray:

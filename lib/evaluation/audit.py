@@ -26,6 +26,7 @@ _LEAK_ERRORS = 0.1  # of those made by never, or always, predicting the class
 _SMALLEST_CLASS = 10  # fewer rows can be told apart by chance
 _FEW_VALUES, _COMMON_VALUE, _NEARLY_ALL = 32, 20, 0.98
 _SERIAL_NAME = re.compile(ID_NAME.pattern + r"|(?i:(^|[\W_])(no|nr|number|ref)$)|[a-z](No|Number)$")
+_ENDING = re.compile("(?i)clos|resol|settle|complet|finish|cancel|terminat|deci[ds]|update|modif")
 _MISSING_GAP, _MISSING_RATIO, _SIGNIFICANCE = 0.2, 2, 0.01
 
 
@@ -110,9 +111,9 @@ def audit(X: Any, y: Any, positive: Any = None, group: Any = None) -> Audit:
     leaks = {name: _leak(table[name], kinds[name], labels, distinct, people) for name in useful}
     partial = [_partial_leak(given[n], kinds[n], labels, groups) for n in table if not leaks.get(n)]
     gaps = [_telling_missingness(useful[name], labels, useful.shape[1]) for name in useful]
-    partial += [
-        _follow_up(given, gap.column) for gap in gaps if gap and kinds[gap.column] == "date"
-    ]
+    telling = [gap.column for gap in gaps if gap]
+    endings = [n for n in useful if kinds[n] == "date" and (n in telling or _ENDING.search(str(n)))]
+    partial += [_follow_up(given, name) for name in endings]
     findings = [*leaks.values(), *partial, entity, *further, repeats, *gaps, *idle.values()]
     return Audit([finding for finding in findings if finding], groups)
 
@@ -196,13 +197,13 @@ def _partial_leak(column: pd.Series, kind: str, labels: _Labels, groups: NDArray
 
 
 def _follow_up(given: pd.DataFrame, name: Any) -> Finding | None:
-    """A date with telling gaps that comes after the row's own, as that of a referral would."""
+    """A date that comes after the row's own, as that of a referral or a closing would."""
     if (main := main_date(given)) is None:
         return None
     when, own = (pd.to_datetime(given[each], utc=True) for each in (name, main))
     if (when > own).sum() <= when.count() / 2 or (when < own).sum() > 0.05 * when.count():
         return None
-    return Finding(PARTIAL_LEAK, name, f"It comes after “{main}”, and its gaps tell the class.")
+    return Finding(PARTIAL_LEAK, name, f"It comes after “{main}”, and may record the outcome.")
 
 
 def _repeats(groups: NDArray, labels: NDArray) -> Finding | None:

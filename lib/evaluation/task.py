@@ -51,12 +51,16 @@ class Task:
     times: Any  # a Series of ranks, named for their column, or None
     by_time: bool  # whether the splits follow the times
     new_groups_only: bool  # whether a later row is tested only if its group has no past
-    recipes: Recipes  # of the derived columns in `data`
+    recipes: Recipes  # of the derived columns in `table`
 
     @property
     def unseen_dates(self) -> list:
         """Those that derived columns stand in for."""
         return [n for n in replaced_dates(self.table.X) if n not in [*self.data.X, *self.leaks]]
+
+    @property
+    def recipes_used(self) -> Recipes:
+        return {name: recipe for name, recipe in self.recipes.items() if name in self.data.X}
 
     def sources(self, name: Any) -> list:
         """The file's columns behind one of the model's."""
@@ -67,7 +71,7 @@ class Task:
         """How the file's columns that the model needs were read, for `read_table(like=...)`."""
         needed = [source for name in self.data.X for source in self.sources(name)]
         reading = replace(self.table, X=self.table.X[list(dict.fromkeys(needed))]).reading
-        for recipe in self.recipes.values():
+        for recipe in self.recipes_used.values():
             if "levels" in recipe:  # so that new rows are spelt as these are
                 reading["columns"][recipe["of"][0]]["levels"] = recipe["levels"]
         return reading
@@ -180,7 +184,6 @@ def rare_class_task(
         times = find_times(filed[described], is_positive[as_filed], groups[as_filed])
     times = None if times is None else times.iloc[order]
     new_only = by_time and entity is not None and (group is not None or entity == time)
-    recipes = {name: recipe for name, recipe in recipes.items() if name in data.X}
     return Task(
         table, data, label, wanted, found, leaks, entity, groups, times, by_time, new_only, recipes
     )
@@ -192,13 +195,18 @@ def _doubted(found: Audit, X: pd.DataFrame, recipes: Recipes, kept: list) -> tup
     def with_offspring(names: list) -> list:
         return names + [name for name in recipes if set(recipes[name]["of"]) & set(names)]
 
+    def unless_kept(names: list) -> list:
+        return [name for name in names if name not in kept]
+
     # No model can use text that names each row, so keeping it would change nothing.
     unusable = [name for name in found.columns(IDENTIFIER) if kind_of(X[name]) == "text"]
-    kept = [name for name in with_offspring(kept) if name not in unusable]
     ids = [name for name in found.columns(GROUP) if not _is_measurement(X[name])]
-    idle = found.columns(IDENTIFIER, CONSTANT) + with_offspring(ids + found.columns(FURTHER_GROUP))
-    leaks = dict.fromkeys(with_offspring(found.columns(LEAK, PARTIAL_LEAK)))
-    return [name for name in idle if name not in kept], [name for name in leaks if name not in kept]
+    ids = with_offspring(unless_kept(ids + found.columns(FURTHER_GROUP)))
+    suspects = found.columns(LEAK, PARTIAL_LEAK)
+    cleared = with_offspring([name for name in suspects if name in kept])
+    leaks = with_offspring([name for name in suspects if name not in cleared])
+    idle = unless_kept(found.columns(IDENTIFIER, CONSTANT) + ids)
+    return unusable + idle, unless_kept(list(dict.fromkeys(leaks)))
 
 
 def _is_measurement(column: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from lib import DecisionTree, InputError
+from lib import DecisionTree, InputError, read_table
 from lib.data.datasets import load
 from lib.data.reader import describe
 from lib.decision import Decision, scoring
@@ -212,22 +213,37 @@ def test_a_risky_level_is_set_against_a_safe_one_although_it_is_the_commonest(ri
 def test_derived_columns_are_made_again_from_a_new_file(tmp_path):
     opened = pd.Series(pd.date_range("2024", periods=200))
     waits = pd.to_timedelta(np.arange(200) * 7 % 20, "D")
-    table = pd.DataFrame({"opened": opened, "closed": opened + waits, "late": waits.days > 15})
+    table = pd.DataFrame({"opened": opened, "seen": opened + waits, "late": waits.days > 15})
     table.to_csv(tmp_path / "old.csv", index=False)
-    task = rare_class_task(load("", tmp_path / "old.csv", "late"), keep_columns=["closed"])
+    task = rare_class_task(
+        load("", tmp_path / "old.csv", "late"), keep_columns=["days from opened to seen"]
+    )
     X, profile = task.data.X, profile_of(task.data.X, task.is_positive)
     model, labels = DecisionTree().fit(X, task.data.y), task.positive_labels
     facts = task.positive, 0.5, (1, 0), "late", labels, PROMISED, task.reading, profile
     (tmp_path / "model").mkdir()
-    for name, content in Decision(model, *facts, recipes=task.recipes).files().items():
+    for name, content in Decision(model, *facts, recipes=task.recipes_used).files().items():
         (tmp_path / name).write_bytes(content)
     (new := tmp_path / "new.csv").write_text(
-        "Closed,Opened\n20 Mar 2030,1 Mar 2030\n2 Mar 2030,1 Mar 2030\n,1 Mar 2030"
+        "Seen,Opened\n20 Mar 2030,1 Mar 2030\n2 Mar 2030,1 Mar 2030\n,1 Mar 2030"
     )
     predict(tmp_path, new, tmp_path / "out.csv")
     scored = cells(tmp_path / "out.csv")
-    assert list(scored) == ["Closed", "Opened", "probability", "flagged", "raised_by"]
-    assert scored["raised_by"] == ["days from opened to closed", "", ""]
+    assert list(scored) == ["Seen", "Opened", "probability", "flagged", "raised_by"]
+    assert scored["raised_by"] == ["days from opened to seen", "", ""]
+
+
+@pytest.mark.parametrize(
+    "then, now, agree",
+    [("-05:00", "Z", True), ("Z", "", True), ("-05:00", "", False), ("", "+01:00", False)],
+)
+def test_an_hour_needs_a_zone_on_both_sides_or_on_neither(decision, tmp_path, then, now, agree):
+    for name, zone in {"old.csv": then, "new.csv": now}.items():
+        (tmp_path / name).write_text(f"day,x\n2024-01-05 10:00{zone},1\n2024-01-06 11:00{zone},2")
+    recipes = {"hour of day": {"how": "hour", "of": ["day"]}}
+    hourly = replace(decision, reading=describe(read_table(tmp_path / "old.csv")), recipes=recipes)
+    with nullcontext() if agree else pytest.raises(InputError, match="hour of 'day'"):
+        assert len(scoring._read(hourly, tmp_path / "new.csv", {})[1]) == 2
 
 
 @pytest.mark.parametrize("n_rows", [30, 2000])

@@ -90,6 +90,13 @@ def test_a_date_with_telling_gaps_is_a_leak_if_it_comes_after_the_rows_own(days,
     assert found.columns("partial leak") == expected
 
 
+def test_a_closing_date_is_suspected_and_a_due_date_is_not():
+    opened = pd.Series(pd.date_range("2020", periods=200))
+    later = dict.fromkeys(["Closed on", "due"], opened + pd.Timedelta(days=9))
+    found = audit(pd.DataFrame({"opened": opened} | later), np.arange(200) % 7 == 0)
+    assert found.columns("partial leak") == ["Closed on"]
+
+
 def visits(rng, n_people=120):
     person = np.repeat(rng.permutation(n_people), 5)
     sex, frailty = rng.integers(2, size=n_people), rng.normal(0, 3, n_people)

@@ -82,10 +82,18 @@ def test_no_model_sees_a_raw_date_unless_it_is_kept(claims):
 
 def test_a_leak_in_the_days_between_two_dates_is_found(claims):
     X, y, rng = dated(claims)
-    X["closed"] = X["opened"] + pd.to_timedelta(rng.integers(5, size=600) + 6 * y, "D")
+    X["seen"] = X["opened"] + pd.to_timedelta(rng.integers(5, size=600) + 6 * y, "D")
     (gap,) = task_of(X, y).leaks
-    assert gap == "days from opened to closed"
+    assert gap == "days from opened to seen"
     assert gap in task_of(X, y, keep_columns=[gap]).data.X
+
+
+def test_keeping_an_innocent_date_keeps_no_leak_that_is_made_with_it(claims):
+    X, y, rng = dated(claims)
+    X["referred"] = (X["opened"] + pd.to_timedelta(rng.integers(9, size=600), "D")).where(y)
+    gap = "days from opened to referred"
+    assert not any("referred" in name for name in task_of(X, y, keep_columns=["opened"]).data.X)
+    assert {gap, "referred"} <= set(task_of(X, y, keep_columns=["referred"]).data.X)
 
 
 def test_the_common_values_of_a_group_do_not_come_back(claims):

@@ -19,8 +19,10 @@ from lib.evaluation.audit import (
     GROUP,
     IDENTIFIER,
     LEAK,
+    MISSINGNESS,
     PARTIAL_LEAK,
     Audit,
+    Finding,
     audit,
 )
 from lib.evaluation.experiment import Experiment, evaluate
@@ -156,8 +158,7 @@ def rare_class_task(
     entity, by_time = next(iter(found.columns(GROUP)), None), time not in (None, False)
     known_group = False if entity is None else entity
     if recipes:  # a derived column may leak too, but it names no one
-        again = audit(table.X, labels, focus, known_group)
-        found.findings += [finding for finding in again if finding.column in recipes]
+        found.findings += _about_derived(audit(table.X, labels, focus, known_group), recipes)
 
     unused, leaks = _doubted(found, filed, recipes, kept)
     unused += [name for name in dates if name not in kept and name not in leaks]
@@ -187,6 +188,14 @@ def rare_class_task(
     return Task(
         table, data, label, wanted, found, leaks, entity, groups, times, by_time, new_only, recipes
     )
+
+
+def _about_derived(found: Audit, recipes: Recipes) -> list[Finding]:
+    """An hour is also empty at midnight, so its gaps say nothing of how rows were recorded."""
+    about = [each for each in found if each.column in recipes]
+    return [
+        each for each in about if (each.kind, recipes[each.column]["how"]) != (MISSINGNESS, "hour")
+    ]
 
 
 def _doubted(found: Audit, X: pd.DataFrame, recipes: Recipes, kept: list) -> tuple[list, list]:

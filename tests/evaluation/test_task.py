@@ -88,6 +88,13 @@ def test_a_leak_in_the_days_between_two_dates_is_found(claims):
     assert gap in task_of(X, y, keep_columns=[gap]).data.X
 
 
+def test_a_risky_midnight_is_not_taken_for_an_empty_cell():
+    rng, when = np.random.default_rng(0), pd.Series(pd.date_range("2024", periods=2400, freq="h"))
+    y = rng.random(2400) < np.where(when.dt.hour == 0, 0.6, 0.05)
+    task = task_of(pd.DataFrame({"when": when, "x": rng.random(2400)}), y)
+    assert "hour of when" in task.data.X and not task.audit.columns("telling missingness")
+
+
 def test_keeping_an_innocent_date_keeps_no_leak_that_is_made_with_it(claims):
     X, y, rng = dated(claims)
     X["referred"] = (X["opened"] + pd.to_timedelta(rng.integers(9, size=600), "D")).where(y)
